@@ -118,12 +118,39 @@ def get_max_image_pixels() -> int:
 
 
 def set_max_record_bytes(size: int) -> None:
-    """Sets the most bytes of one file or record that a source reads as a row."""
+    """Sets the most bytes of one file, record or block that is read whole."""
     _native.set_config("max_record_bytes", _arguments.integer("size", size, 1))
 
 
 def get_max_record_bytes() -> int:
     return int(_engine("max_record_bytes"))
+
+
+def set_max_line_bytes(size: int) -> None:
+    """Sets the most bytes of a line, or of other text whose size shows only at its end."""
+    _native.set_config("max_line_bytes", _arguments.integer("size", size, 1))
+
+
+def get_max_line_bytes() -> int:
+    return int(_engine("max_line_bytes"))
+
+
+def set_max_nesting(levels: int) -> None:
+    """Sets the most levels of lists and objects in a data file, up to 1,000."""
+    _native.set_config("max_nesting", _arguments.integer("levels", levels, 1, 1000))
+
+
+def get_max_nesting() -> int:
+    return int(_engine("max_nesting"))
+
+
+def set_max_decompression_ratio(ratio: int) -> None:
+    """Sets how many times its stored size a record or block may have, if it unpacks to over 256 MiB."""
+    _native.set_config("max_decompression_ratio", _arguments.integer("ratio", ratio, 1))
+
+
+def get_max_decompression_ratio() -> int:
+    return int(_engine("max_decompression_ratio"))
 
 
 def set_plugin_dir(folder: _arguments.Path | None) -> None:

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use forebay::backends::plugin;
-use forebay::{config, limits};
+use forebay::config;
+use forebay::limits::Limit;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -18,14 +19,18 @@ pub fn get_config(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
     values.set_item("memory_budget", settings.memory_budget)?;
     values.set_item("optimize", settings.optimize)?;
     values.set_item("error_mode", serde_json::json!(settings.error_mode).as_str())?;
-    values.set_item("max_image_pixels", limits::max_image_pixels())?;
-    values.set_item("max_record_bytes", limits::max_record_bytes())?;
+    for limit in Limit::ALL {
+        values.set_item(limit.name(), limit.get())?;
+    }
     values.set_item("plugin_dir", plugin::folder().map(PathBuf::into_os_string))?;
     Ok(values)
 }
 
 #[pyfunction]
 pub fn set_config(name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+    if let Some(limit) = Limit::ALL.iter().find(|limit| limit.name() == name) {
+        return value.extract().map(|value| limit.set(value));
+    }
     let mut settings = config::settings();
     match name {
         "seed" => {
@@ -33,8 +38,6 @@ pub fn set_config(name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
             crate::code::sample::restart_loose_draws();
             return Ok(());
         }
-        "max_image_pixels" => return value.extract().map(limits::set_max_image_pixels),
-        "max_record_bytes" => return value.extract().map(limits::set_max_record_bytes),
         "plugin_dir" => return value.extract().map(plugin::set_folder),
         "threads" => settings.threads = value.extract()?,
         "memory_budget" => settings.memory_budget = value.extract()?,
