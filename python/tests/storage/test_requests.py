@@ -110,6 +110,25 @@ def test_the_disk_cache_is_bounded_and_never_stale(source, samples, folder, tmp_
     assert epoch(source(shuffle=False)) == samples
 
 
+def test_idle_blocks_make_room_in_the_disk_cache(samples, folder, url, proxy, tmp_path, monkeypatch):
+    def downloads(name):
+        proxy.downloads()
+        assert len(epoch(fb.TarDataset(url / name))) == COUNT
+        return len(proxy.downloads())
+
+    monkeypatch.setenv("FOREBAY_OBJECT_CACHE", str(tmp_path))
+    monkeypatch.setenv("FOREBAY_OBJECT_CACHE_GIB", str(7 / 1024))
+    for name in ("idle.tar", "new.tar"):
+        saved(folder / name, (folder / "a.tar").read_bytes())
+    assert downloads("a.tar") and downloads("idle.tar")
+    for block in tmp_path.glob("*/*/*"):
+        os.utime(block, (0, 0))
+    assert downloads("a.tar") == 0 < downloads("new.tar")
+    assert downloads("a.tar") == downloads("new.tar") == 0 < downloads("idle.tar")
+    assert downloads("a.tar") == downloads("new.tar") == 0
+    assert sum(block.stat().st_size for block in tmp_path.glob("*/*/*")) <= 7 << 20
+
+
 @pytest.mark.parametrize("fault", [429, 500, 503, "drop", "cut", "stall"])
 def test_passing_faults_are_retried(fault, source, samples, proxy, monkeypatch):
     monkeypatch.setenv("AWS_TIMEOUT", "700ms" if fault == "stall" else "30s")

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use object_store::GetOptions;
 
+use super::disk::DiskCache;
 use super::stores::Store;
 use super::{CLIENT, Fault, version_of, wait};
 use crate::storage::object::{Object, Version, Wanted};
@@ -75,16 +76,18 @@ async fn request(
 pub(super) async fn download(object: &Object, span: Range<u64>) -> Result<Part, Fault> {
     let (store, name) = CLIENT.get().stores.find(&object.url)?;
     let Some(disk) = &store.disk else { return request(&store, &name, object, span).await };
-    let mut blocks = disk.widened(0..0, 0).map(|_| Wanted::WHOLE);
+    let mut blocks = Wanted::WHOLE;
     if let Some(version) = object.version {
         let (store, key, wanted) = (Arc::clone(&store), object.key, span.clone());
         let kept = tokio::task::spawn_blocking(move || store.disk.as_ref()?.read(key, wanted));
         if let Ok(Some(bytes)) = kept.await {
             return Ok(Part { version, start: span.start, bytes: bytes.into() });
         }
-        blocks = disk.widened(span.clone(), version.size);
+        blocks = DiskCache::widened(span.clone(), version.size);
     }
-    let Some(blocks) = blocks else { return request(&store, &name, object, span).await };
+    if !disk.takes_blocks() {
+        return request(&store, &name, object, span).await;
+    }
     let part = request(&store, &name, object, blocks).await?;
     let (key, kept) = (Object::new(object.url.clone(), part.version).key, part.clone());
     let keep = move || store.disk.as_ref().map(|disk| disk.write(key, kept.start, &kept.bytes));
