@@ -49,6 +49,7 @@ pub mod simd;
 pub mod sources;
 #[cfg(feature = "engine")]
 mod storage;
+mod sync;
 pub mod tensor;
 #[cfg(feature = "text")]
 pub mod text;
@@ -56,6 +57,9 @@ pub mod text;
 pub use error::{Error, ErrorKind, Result};
 pub use half;
 pub use kernels::image::{self as vision, lite_cv};
+#[cfg(feature = "engine")]
+#[doc(hidden)]
+pub use storage::PerProcess;
 pub use tensor::{DType, Tensor};
 #[cfg(feature = "eager")]
 pub use {contract::Transforms, kernels::data as transforms};

@@ -1,4 +1,4 @@
-"""Starting and stopping worker processes. The engine talks to them itself, without the GIL."""
+"""Starting worker processes, and what they run. The engine talks to them and ends them, without the GIL."""
 
 import contextlib
 import ctypes
@@ -9,78 +9,65 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from typing import Any
 
 from . import _native, config
 from ._seeding import Seeder
 
-CHANNELS_PER_PROCESS = 2
-
-
-class _Processes:
-    def __init__(self) -> None:
-        self.members: list[BaseProcess] = []
-        # Two threads that wait for one child at once would leave one without its exit status.
-        self._lock = threading.Lock()
-
-    def describe_death(self, nth: int, is_expected: bool) -> str | None:
-        with self._lock:
-            if not self.members:
-                return "the worker processes were stopped"
-            process = self.members[nth]
-            if is_expected:
-                process.join(1)
-            if process.exitcode is None:
-                return None
-            if process.exitcode >= 0:
-                return f"worker process {process.pid} exited with status {process.exitcode}"
-            hint = "; was it out of memory?" if process.exitcode == -signal.SIGKILL else ""
-            return f"worker process {process.pid} was killed by signal {-process.exitcode}{hint}"
-
-    def stop(self) -> None:
-        with self._lock:
-            members, self.members = self.members, []
-            for process in members:
-                process.kill()
-            for process in members:
-                process.join()
-
-
-def _shared_memory() -> Connection:
-    """A file without a name, wrapped so that multiprocessing passes it on with any start method."""
-    if hasattr(os, "memfd_create"):
-        return Connection(os.memfd_create("forebay"))
-    with tempfile.TemporaryFile() as file:
-        return Connection(os.dup(file.fileno()))
-
 
 def start(function: Callable[..., Any], outputs: int, count: int) -> _native.Crew:
-    context: Any = multiprocessing.get_context(config.get_multiprocessing_start_method())
-    processes, channels = _Processes(), []
+    method, crew = config.get_multiprocessing_start_method(), _native.Crew()
     try:
         for _ in range(count):
-            ends = []
-            for _ in range(CHANNELS_PER_PROCESS):
-                (ours, theirs), memory = multiprocessing.Pipe(), _shared_memory()
-                with ours:
-                    channels.append(_native.Channel(ours.fileno(), memory.fileno()))
-                ends.append((theirs, memory))
-            arguments = (function, outputs, ends, os.getpid(), config.get_seed_each_sample())
-            process = context.Process(target=_serve, args=arguments, name="forebay-worker")
-            process.start()
-            processes.members.append(process)
-            # At exit multiprocessing ends the children that it knows, also in a forked copy of this process.
-            multiprocessing.process._children.discard(process)  # type: ignore[attr-defined]
-            for theirs, memory in ends:
-                theirs.close()
-                memory.close()
+            # Spawning waits for the child to read its code, which Ctrl-C must be able to end.
+            with _ctrl_c_put_off() if method == "fork" else contextlib.nullcontext():
+                _add_worker(crew, multiprocessing.get_context(method), function, outputs)
     except BaseException:
-        processes.stop()
+        crew.stop()
         raise
-    return _native.Crew(processes, channels)
+    return crew
+
+
+@contextlib.contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """During a fork it would be lost in other modules' hooks, or leave a child that nobody knows of."""
+    handler, caught = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda _, frame: caught.append(frame))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        for frame in caught:
+            handler(signal.SIGINT, frame)
+
+
+def _add_worker(crew: _native.Crew, context: Any, function: Callable[..., Any], outputs: int) -> None:
+    with contextlib.ExitStack() as stack:
+        ours, theirs = [], []
+        for _ in range(crew.CHANNELS_PER_PROCESS):
+            near, far = map(stack.enter_context, multiprocessing.Pipe())
+            # Wrapped so that multiprocessing passes it on with any start method.
+            memory = stack.enter_context(Connection(_shared_memory()))
+            ours.append((near.fileno(), memory.fileno()))
+            theirs.append((far, memory))
+        arguments = (function, outputs, theirs, os.getpid(), config.get_seed_each_sample())
+        process = context.Process(target=_serve, args=arguments, name="forebay-worker")
+        process.start()
+        # At exit multiprocessing ends the children that it knows, also in a forked copy of this process.
+        multiprocessing.process._children.discard(process)  # type: ignore[attr-defined]
+        crew.add(process.pid, ours)
+
+
+def _shared_memory() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("forebay")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
 
 
 def _keep_freed_memory() -> None:

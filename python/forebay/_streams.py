@@ -61,7 +61,7 @@ class _StatefulStream(Stream):
         self._is_at_next = True
         self._newest: int | None = None
         self._starts: collections.OrderedDict[int, str] = collections.OrderedDict()
-        self._epoch_starts: dict[int, str] = {}
+        self._epoch_starts: collections.OrderedDict[int, str] = collections.OrderedDict()
         self._loaded: dict[int, str] = {}
 
     def place(self) -> str:
@@ -74,8 +74,9 @@ class _StatefulStream(Stream):
             self._newest = key
             self._epoch_starts.setdefault(epoch, start)
             self._starts[key] = start
-            if len(self._starts) > _REMEMBERED_PASSES:
-                self._starts.popitem(last=False)
+            for starts in (self._starts, self._epoch_starts):
+                if len(starts) > _REMEMBERED_PASSES:
+                    starts.popitem(last=False)
         place = place or start
         if not (self._is_at_next and place == self._next):
             state, runs_out = json.loads(place)
@@ -98,9 +99,9 @@ class _StatefulStream(Stream):
 
     def carry_into(self, epoch: int, carried: str) -> None:
         start, self._next = json.loads(carried)
-        self._loaded, self._epoch_starts = {epoch: start}, {}
-        self._is_at_next, self._newest = False, None
+        self._loaded, self._is_at_next, self._newest = {epoch: start}, False, None
         self._starts.clear()
+        self._epoch_starts.clear()
 
 
 def stream_of(name: str, source: Any, convert: Callable[[Any], Any] | None = None) -> Stream:

@@ -26,8 +26,23 @@ pub struct Dataset(pub forebay::Dataset, pub Anchors);
 /// Runs a call that may take a while, or may warn.
 pub fn detached<T: Send>(py: Python<'_>, call: impl FnOnce() -> forebay::Result<T> + Send) -> PyResult<T> {
     let outcome = py.detach(call);
-    logging::flush(py);
+    logging::flush(py)?;
     outcome.or_raise()
+}
+
+/// Like [`detached`], for a call that takes a check which fails once a signal handler has raised.
+pub fn interruptible<T: Send>(
+    py: Python<'_>,
+    call: impl FnOnce(&mut dyn FnMut() -> forebay::Result<()>) -> forebay::Result<T> + Send,
+) -> PyResult<T> {
+    let mut raised = None;
+    let outcome = detached(py, || {
+        call(&mut || {
+            Python::attach(|py| py.check_signals())
+                .map_err(|error| forebay::Error::internal(raised.insert(error)))
+        })
+    });
+    raised.map_or(outcome, Err)
 }
 
 /// A dataset that needs the objects of these anchors.
@@ -46,8 +61,9 @@ pub fn operation(step: &Bound<'_, PyAny>) -> PyResult<Arc<dyn contract::Transfor
 }
 
 impl Dataset {
-    fn anchors(&self, py: Python<'_>) -> Anchors {
-        Anchors::union(py, [&self.1])
+    /// Another handle on the same pipeline and progress.
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        Self(self.0.clone(), Anchors::union(py, [&self.1]))
     }
 }
 
@@ -239,15 +255,15 @@ impl Dataset {
     }
 
     pub fn iter(&self, py: Python<'_>) -> Pass {
-        Pass::new(self.0.iter(), self.anchors(py))
+        Pass::new(py, self.0.iter(), self)
     }
 
     fn profiled(&self, py: Python<'_>) -> PyResult<Pass> {
-        Ok(Pass::new(self.0.profiled().or_raise()?, self.anchors(py)))
+        Ok(Pass::new(py, self.0.profiled().or_raise()?, self))
     }
 
     fn epochs(&self, py: Python<'_>, count: Option<u64>) -> Epochs {
-        Epochs::new(self.0.epochs(count), self.anchors(py))
+        Epochs::new(py, self.0.epochs(count), self)
     }
 
     fn delegate(&self, py: Python<'_>) -> PyResult<Ledger> {
@@ -256,7 +272,7 @@ impl Dataset {
 
     fn part_of_pass(&self, py: Python<'_>, state: &str, first: u64, step: u64) -> PyResult<Pass> {
         let batches = detached(py, || self.0.part_of_pass(&State::from_json(state)?, first, step))?;
-        Ok(Pass::new(batches, self.anchors(py)))
+        Ok(Pass::new(py, batches, self))
     }
 
     fn ends_alike_on_all_ranks(&self) -> PyResult<bool> {
@@ -268,18 +284,18 @@ impl Dataset {
     }
 
     fn peek(&self, py: Python<'_>) -> PyResult<Pass> {
-        Ok(Pass::new(self.0.peek().or_raise()?, self.anchors(py)))
+        Ok(Pass::new(py, self.0.peek().or_raise()?, self))
     }
 
     fn rows_to_count(&self, py: Python<'_>) -> PyResult<Pass> {
-        Ok(Pass::new(self.0.rows_to_count().or_raise()?, self.anchors(py)))
+        Ok(Pass::new(py, self.0.rows_to_count().or_raise()?, self))
     }
 
     fn set_epoch(&self, epoch: u64) -> PyResult<()> {
         self.0.set_epoch(epoch).or_raise()
     }
 
-    fn state(&self, py: Python<'_>) -> PyResult<String> {
+    pub fn state(&self, py: Python<'_>) -> PyResult<String> {
         Ok(detached(py, || self.0.state())?.to_json())
     }
 
@@ -296,7 +312,7 @@ impl Dataset {
     }
 
     fn preview(&self, py: Python<'_>, path: PathBuf, count: usize) -> PyResult<()> {
-        detached(py, || self.0.preview(path, count))
+        interruptible(py, |check| self.0.preview_while(path, count, check))
     }
 
     fn to_json(&self) -> String {

@@ -1,20 +1,40 @@
 //! Errors, in both directions.
 
+use std::fmt;
+use std::sync::Mutex;
+
 use forebay::{Error, ErrorKind};
 use pyo3::exceptions::{PyException, PyMemoryError, PyOSError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::code::threads::keep_thread_state;
+use crate::code::threads::{is_engine_thread, keep_thread_state};
+
+/// A `KeyboardInterrupt` or `SystemExit` on the caller's own thread, most likely from a signal handler. It is raised
+/// as itself, once.
+#[derive(Debug)]
+struct Interruption(Mutex<Option<PyErr>>);
+
+impl fmt::Display for Interruption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("it was interrupted")
+    }
+}
+
+impl std::error::Error for Interruption {}
 
 /// The exception for an error, of the type that MindSpore raises. A user's own exception becomes its cause.
 pub fn to_exception(error: Error) -> PyErr {
+    let causes = || std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
+    if let Some(own) = causes().find_map(|cause| cause.downcast_ref::<Interruption>()?.0.lock().ok()?.take())
+    {
+        return own;
+    }
     let exception = match error.kind() {
         ErrorKind::Type => PyTypeError::new_err(error.to_string()),
         ErrorKind::Value => PyValueError::new_err(error.to_string()),
         _ => PyRuntimeError::new_err(error.to_string()),
     };
-    let mut causes = std::iter::successors(std::error::Error::source(&error), |cause| cause.source());
-    if let Some(cause) = causes.find_map(|cause| cause.downcast_ref::<PyErr>()) {
+    if let Some(cause) = causes().find_map(|cause| cause.downcast_ref::<PyErr>()) {
         Python::attach(|py| exception.set_cause(py, Some(cause.clone_ref(py))));
     }
     exception
@@ -50,8 +70,13 @@ pub fn kind_of(py: Python<'_>, exception: &PyErr) -> ErrorKind {
 }
 
 /// The error for an exception in a user's code.
-pub fn from_exception(py: Python<'_>, exception: PyErr) -> Error {
-    Error::new(kind_of(py, &exception), &exception).caused_by(exception)
+fn from_exception(py: Python<'_>, exception: PyErr) -> Error {
+    let error = Error::new(kind_of(py, &exception), &exception);
+    if exception.is_instance_of::<PyException>(py) || is_engine_thread() {
+        error.caused_by(exception)
+    } else {
+        error.caused_by(Interruption(Mutex::new(Some(exception))))
+    }
 }
 
 /// Calls into Python from one of the engine's threads.

@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
+use std::thread::ThreadId;
 use std::time::Duration;
 
 use forebay::{Batch, Batches};
@@ -10,23 +11,56 @@ use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::anchor::Anchors;
 use crate::arrays::to_python;
+use crate::dataset::Dataset;
 use crate::errors::OrRaise;
 use crate::logging;
 
 pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Holds something whose end waits for threads, which in turn may wait for the GIL.
-struct Running<T: Send>(Mutex<Option<T>>);
+struct Running<T: Send> {
+    value: Mutex<Option<T>>,
+    /// The process and the thread that hold the value without the GIL. It is only locked under the GIL.
+    holder: Mutex<Option<(u32, ThreadId)>>,
+}
 
 impl<T: Send> Running<T> {
-    fn lock(&self, py: Python<'_>) -> MutexGuard<'_, Option<T>> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    fn new(value: T) -> Self {
+        Self { value: Mutex::new(Some(value)), holder: Mutex::default() }
+    }
+
+    fn holder(&self) -> MutexGuard<'_, Option<(u32, ThreadId)>> {
+        self.holder.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Fails where waiting would never end.
+    fn lock(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, Option<T>>> {
+        if let Ok(value) = self.value.try_lock() {
+            return Ok(value);
+        }
+        let holder = *self.holder();
+        match holder {
+            Some((process, _)) if process != std::process::id() => Err(PyRuntimeError::new_err(
+                "another thread was using this iterator at the fork; start a new one",
+            )),
+            Some((_, thread)) if thread == std::thread::current().id() => {
+                Err(PyRuntimeError::new_err("the iterator is in the middle of a call on this thread"))
+            }
+            _ => Ok(self.value.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)),
+        }
+    }
+
+    /// Releases the GIL while the value is locked. The work may call into Python, where signal handlers run.
+    fn detached<R: Send>(&self, py: Python<'_>, work: impl FnOnce() -> R + Send) -> R {
+        *self.holder() = Some((std::process::id(), std::thread::current().id()));
+        let result = py.detach(work);
+        *self.holder() = None;
+        result
     }
 
     fn close(&self, py: Python<'_>) {
-        let running = self.lock(py).take();
+        let running = self.lock(py).map(|mut value| value.take()).ok();
         py.detach(|| drop(running));
     }
 }
@@ -42,29 +76,29 @@ fn closed() -> PyErr {
 }
 
 #[pyclass(frozen, weakref, module = "forebay._native")]
-pub struct Pass(Running<Batches>, Anchors);
+pub struct Pass(Running<Batches>, Dataset);
 
 impl Pass {
-    pub fn new(batches: Batches, anchors: Anchors) -> Self {
-        Self(Running(Mutex::new(Some(batches))), anchors)
+    pub fn new(py: Python<'_>, batches: Batches, of: &Dataset) -> Self {
+        Self(Running::new(batches), of.clone_ref(py))
     }
 
     pub fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Batch>> {
         // Loops in C, such as `list(data)`, would otherwise never look while rows keep coming.
         py.check_signals()?;
         loop {
-            let mut guard = self.0.lock(py);
+            let mut guard = self.0.lock(py)?;
             let batches = guard.as_mut().ok_or_else(closed)?;
             // An exception must not be followed by what looks like the epoch's end.
             batches.failure().cloned().map_or(Ok(()), Err).or_raise()?;
             let polled = if batches.has_batch_at_hand() {
                 batches.next_within(Duration::ZERO)
             } else {
-                py.detach(|| batches.next_within(SIGNAL_INTERVAL))
+                self.0.detached(py, || batches.next_within(SIGNAL_INTERVAL))
             };
             // A signal handler or a log handler may ask for this iterator's state.
             drop(guard);
-            logging::flush(py);
+            logging::flush(py)?;
             match polled {
                 Poll::Ready(batch) => return batch.transpose().or_raise(),
                 Poll::Pending => py.check_signals()?,
@@ -89,14 +123,15 @@ impl Pass {
     }
 
     fn state(&self, py: Python<'_>) -> PyResult<String> {
-        let mut guard = self.0.lock(py);
+        // A signal handler may ask while the pass starts its worker processes. It is then the dataset's next.
+        let Ok(mut guard) = self.0.lock(py) else { return self.1.state(py) };
         let batches = guard.as_mut().ok_or_else(closed)?;
-        Ok(py.detach(move || Batches::state(batches)).or_raise()?.to_json())
+        Ok(self.0.detached(py, move || Batches::state(batches)).or_raise()?.to_json())
     }
 
     /// The table, the JSON and the trace.
     fn profile(&self, py: Python<'_>) -> Option<(String, String, String)> {
-        let profile = self.0.lock(py).as_ref()?.profile()?;
+        let profile = self.0.lock(py).ok()?.as_ref()?.profile()?;
         Some((profile.to_string(), profile.to_json(), profile.to_trace()))
     }
 
@@ -105,29 +140,24 @@ impl Pass {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.1.visit(&visit)
+        self.1.1.visit(&visit)
     }
 }
 
 #[pyclass(frozen, weakref, module = "forebay._native")]
-pub struct Epochs(Running<forebay::Epochs>, Anchors);
+pub struct Epochs(Running<forebay::Epochs>, Dataset);
 
 impl Epochs {
-    pub fn new(epochs: forebay::Epochs, anchors: Anchors) -> Self {
-        Self(Running(Mutex::new(Some(epochs))), anchors)
+    pub fn new(py: Python<'_>, epochs: forebay::Epochs, of: &Dataset) -> Self {
+        Self(Running::new(epochs), of.clone_ref(py))
     }
 }
 
 #[pymethods]
 impl Epochs {
     fn next_pass(&self, py: Python<'_>) -> PyResult<Option<Pass>> {
-        Ok(self
-            .0
-            .lock(py)
-            .as_mut()
-            .ok_or_else(closed)?
-            .next()
-            .map(|batches| Pass::new(batches, Anchors::union(py, [&self.1]))))
+        let batches = self.0.lock(py)?.as_mut().ok_or_else(closed)?.next();
+        Ok(batches.map(|batches| Pass::new(py, batches, &self.1)))
     }
 
     fn close(&self, py: Python<'_>) {
@@ -135,6 +165,6 @@ impl Epochs {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.1.visit(&visit)
+        self.1.1.visit(&visit)
     }
 }

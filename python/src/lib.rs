@@ -24,10 +24,9 @@ use pyo3::prelude::*;
 
 /// Runs the `forebay` command, and returns its exit status.
 #[pyfunction]
-fn main(py: Python<'_>, arguments: Vec<OsString>, launcher: Vec<OsString>) -> u8 {
+fn main(py: Python<'_>, arguments: Vec<OsString>, launcher: Vec<OsString>) -> PyResult<u8> {
     let status = py.detach(|| forebay::cli::main(arguments, launcher));
-    logging::flush(py);
-    status
+    logging::flush(py).map(|()| status)
 }
 
 #[pymodule]
@@ -36,7 +35,7 @@ mod _native {
     use super::cache::Cache;
     #[pymodule_export]
     use super::code::{
-        Code, Hook, process::Channel, process::Crew, process::exit_with_parent, sample::Twisters, sample::rng,
+        Code, Hook, channel::Channel, crew::Crew, crew::exit_with_parent, sample::Twisters, sample::rng,
     };
     #[pymodule_export]
     use super::config::{get_config, set_config};
@@ -51,7 +50,7 @@ mod _native {
     #[pymodule_export]
     use super::sentencepiece::{save_sentencepiece, train_sentencepiece};
     #[pymodule_export]
-    use super::text::{Vectors, Vocab};
+    use super::text::{Vectors, Vocab, read_jieba_words};
     #[pymodule_export]
     use super::transform::{Transform, definitions};
     use super::*;

@@ -179,7 +179,7 @@ fn save_mindrecord(
     let (schema, mut exception) = (dataset.0.schema().clone(), None);
     let rows = PythonRows { rows, left: count, exception: &mut exception };
     let outcome = py.detach(|| mindrecord::write_mindrecord(path, shards, &schema, rows));
-    logging::flush(py);
+    logging::flush(py)?;
     exception.map_or_else(|| outcome.map(drop).or_raise(), Err)
 }
 

@@ -39,6 +39,6 @@ pub fn train_sentencepiece(py: Python<'_>, flags: &str, rows: &Pass) -> PyResult
             }
         })
     });
-    logging::flush(py);
+    logging::flush(py)?;
     vocab?.bytes().map(Vec::from).or_raise()
 }

@@ -35,7 +35,7 @@ impl Transform {
     fn new(py: Python<'_>, name: &str, parameters: &str, members: Vec<Bound<'_, PyAny>>) -> PyResult<Self> {
         let members = members.iter().map(operation).collect::<PyResult<_>>()?;
         let made = forebay::catalog::make_transform_with(name, parse_json(parameters)?, members);
-        logging::flush(py);
+        logging::flush(py)?;
         made.map(Self).or_raise()
     }
 
@@ -59,7 +59,7 @@ impl Transform {
         let mut workspace = WORKSPACE.take();
         let outputs = py.detach(|| workspace.apply_validated(&*self.0, &inputs, seed));
         WORKSPACE.set(workspace);
-        logging::flush(py);
+        logging::flush(py)?;
         let raised = |error: Error| match error.source().and_then(|cause| cause.downcast_ref::<PyErr>()) {
             Some(own) => own.clone_ref(py),
             None => to_exception(error),

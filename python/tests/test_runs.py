@@ -128,3 +128,65 @@ def test_a_fork_while_a_generator_is_being_read_does_not_hang_the_child():
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     """
     assert run_script(script) == "30\n"
+
+
+# The signal comes while the pass forks its first worker.
+SIGNALLED_AT_THE_START = """
+    import signal
+    rows = iter(fb.NumpySlicesDataset(np.arange(9)).map(abs, num_parallel_workers=2, python_multiprocessing=True))
+    def signal_at_each_fork(number):
+        fork = os.fork
+        os.fork = lambda: (child := fork()) and (signal.raise_signal(number) or child)
+"""
+
+
+def test_a_signal_handler_can_take_the_state_of_a_pass_that_is_starting():
+    script = """
+    states = []
+    signal.signal(signal.SIGUSR1, lambda *_: states.append(rows.state_dict()))
+    before = rows.state_dict()
+    signal_at_each_fork(signal.SIGUSR1)
+    print(len(list(rows)), states == [before] * 2)
+    """
+    assert run_script(SIGNALLED_AT_THE_START + script) == "9 True\n"
+
+
+def test_ctrl_c_while_workers_start_arrives_as_itself_and_leaves_no_child():
+    script = """
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal_at_each_fork(signal.SIGINT)
+    for attempt in (lambda: next(rows), lambda: next(rows), lambda: os.waitpid(-1, os.WNOHANG)):
+        try:
+            attempt()
+        except BaseException as error:
+            print(type(error).__name__)
+    """
+    expected = ["KeyboardInterrupt", "RuntimeError", "ChildProcessError"]
+    assert run_script(SIGNALLED_AT_THE_START + script).split() == expected
+
+
+def test_a_signal_while_a_warning_is_logged_is_not_swallowed():
+    script = """
+        import logging, signal
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        logging.getLogger("forebay").addFilter(lambda _: signal.raise_signal(signal.SIGTERM))
+        list(fb.NumpySlicesDataset(np.arange(9)).map(lambda x: 1 // int(x)).on_error("skip"))
+        print("went on")
+    """
+    assert run_script(script) == ""
+
+
+def test_a_child_exits_though_another_thread_was_waiting_for_a_row_at_the_fork():
+    script = """
+        import threading, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)
+        entered, forked = threading.Event(), threading.Event()
+        rows = iter(fb.NumpySlicesDataset(np.arange(1)).map(lambda x: entered.set() or forked.wait()))
+        threading.Thread(target=next, args=(rows,)).start()
+        entered.wait()
+        if (child := os.fork()) == 0:
+            sys.exit(7)
+        forked.set()
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert run_script(script) == "7\n"

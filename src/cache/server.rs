@@ -1,7 +1,7 @@
 //! Talking to a running server.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
@@ -74,8 +74,9 @@ impl Server {
     pub fn stop(self) -> Result<()> {
         let connection = self.connect()?;
         connection.ask::<()>(&Request::Stop)?;
-        let mut stream = &connection.stream;
-        let closed = stream.set_read_timeout(Some(PATIENCE_FOR_STOP)).and_then(|()| stream.read(&mut [0]));
+        let (stream, patience) = (&connection.stream, Some(PATIENCE_FOR_STOP));
+        let await_close = || protocol::despite_signals(patience, || rustix::io::read(stream, &mut [0u8]));
+        let closed = stream.set_read_timeout(patience).and_then(|()| await_close());
         closed.map(drop).map_err(|cause| self.fault(connection.process, cause))
     }
 

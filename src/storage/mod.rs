@@ -1,4 +1,5 @@
-//! Finding and reading files, which may lie in an object store. Nothing is mapped into memory: a mapping that is cut short kills the process.
+//! Finding and reading files, which may lie in an object store. Nothing is mapped into memory: a mapping
+//! that is cut short kills the process.
 
 mod data_file;
 mod draft;
@@ -22,7 +23,7 @@ pub(crate) use draft::{Draft, replace_file};
 pub use files::{Files, relocate};
 pub(crate) use listing::{FileList, files_in, subfolders};
 pub use object::Wanted;
-pub(crate) use per_process::PerProcess;
+pub use per_process::PerProcess;
 pub use place::is_url;
 pub(crate) use place::{absolute, exists, is_file, is_folder, join, refuse_secrets};
 pub(crate) use remote::{Claim, Downloads, put};

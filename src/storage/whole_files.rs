@@ -13,7 +13,7 @@ use super::object::{Object, Version, Wanted};
 use super::place::refuse_secrets;
 use super::{PerProcess, is_url, read_fault, remote};
 use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
+use crate::limits::Limit;
 
 /// Reads a whole file into the memory that `allocate` gives for its length. The caller names the file in errors,
 /// as the record at fault.
@@ -29,12 +29,8 @@ pub(crate) fn read_file<'a>(path: &Path, allocate: impl FnOnce(usize) -> Result<
 }
 
 fn checked_len(len: u64) -> Result<usize> {
-    let limit = limits::max_record_bytes();
-    usize::try_from(len).ok().filter(|_| len <= limit).ok_or_else(|| {
-        Error::sample(format_args!(
-            "the file has {len} bytes; raise max_record_bytes, now {limit}, to read it"
-        ))
-    })
+    Limit::RecordBytes.check(len, format_args!("the file has {len} bytes"))?;
+    usize::try_from(len).map_err(Error::sample)
 }
 
 fn read_object<'a>(object: &Object, allocate: impl FnOnce(usize) -> Result<&'a mut [u8]>) -> Result<Version> {

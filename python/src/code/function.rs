@@ -1,17 +1,17 @@
 //! A Python callable as a transform, or as the `__getitem__` of a source.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError, Weak, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
 use std::time::Duration;
 
 use forebay::contract::{Chunk, Context, Describe, Execution, Lease, Outputs, Source, Transform};
 use forebay::tensor::{Schema, Spec};
-use forebay::{Error, Result, Tensor};
+use forebay::{Error, PerProcess, Result, Tensor};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::process::{CHANNELS_PER_PROCESS, Workers};
+use super::crew::{CHANNELS_PER_PROCESS, Workers};
 use super::sample::with_sample;
 use super::threads::Solo;
 use crate::anchor::{Anchored, Anchors};
@@ -30,8 +30,8 @@ pub struct Function {
     solo: Solo,
     /// Starts worker processes and returns their `Crew`. `None` runs the callable in threads.
     start_crew: Option<Anchored>,
-    /// The processes, while a run needs them, and the process that they belong to.
-    running: Mutex<(Weak<Workers>, u32)>,
+    /// The processes, while a run needs them.
+    running: PerProcess<Mutex<Weak<Workers>>>,
 }
 
 struct Callable {
@@ -61,7 +61,7 @@ impl Code {
             is_random,
             solo: Solo::default(),
             start_crew,
-            running: Mutex::default(),
+            running: PerProcess::default(),
         };
         Ok(Self(Arc::new(function), anchors))
     }
@@ -118,15 +118,19 @@ impl Callable {
     }
 }
 
-fn dropped() -> Error {
+pub fn dropped() -> Error {
     Error::internal("the run was dropped")
 }
 
 impl Function {
+    fn running(&self) -> MutexGuard<'_, Weak<Workers>> {
+        self.running.get().lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn run(&self, chunk: &mut dyn Chunk, is_source: bool) {
         // Each of these computes either all rows or none. The GIL is taken once for all.
         let outcome = if self.start_crew.is_some() {
-            let workers = self.running.lock().unwrap_or_else(PoisonError::into_inner).0.upgrade();
+            let workers = self.running().upgrade();
             workers.ok_or_else(dropped).and_then(|workers| workers.run(chunk, is_source))
         } else if self.workers == 1 {
             self.run_solo(chunk, is_source)
@@ -212,13 +216,12 @@ impl Transform for Function {
 
     fn engage(&self) -> Result<Option<Lease>> {
         let Some(start_crew) = &self.start_crew else { return Ok(None) };
-        let running = || self.running.lock().unwrap_or_else(PoisonError::into_inner);
-        let current = Some(running().clone()).filter(|(_, owner)| *owner == std::process::id());
-        if let Some(lease) = current.and_then(|(workers, _)| workers.upgrade()?.lease()) {
+        let current = self.running().upgrade();
+        if let Some(lease) = current.and_then(Workers::lease) {
             return Ok(Some(Box::new(lease)));
         }
         let workers = in_python(|py| Workers::adopt(&start_crew.get(py)?.call0()?))?;
-        *running() = (Arc::downgrade(&workers), std::process::id());
+        *self.running() = Arc::downgrade(&workers);
         Ok(workers.lease().map(|lease| Box::new(lease) as Lease))
     }
 }

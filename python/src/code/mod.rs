@@ -1,8 +1,9 @@
 //! Users' Python code as sources, transforms and hooks.
 
+pub mod channel;
+pub mod crew;
 mod function;
 mod hook;
-pub mod process;
 pub mod sample;
 mod stream;
 pub mod threads;

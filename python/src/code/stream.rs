@@ -1,21 +1,19 @@
 //! A Python iterable as a stream source. `forebay._streams.Stream` decides where each pass starts.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use forebay::contract::{Describe, Execution, Reader, Sink, StreamSource};
 use forebay::rng::derive;
 use forebay::tensor::{Schema, Spec};
-use forebay::{Error, Result};
+use forebay::{Error, PerProcess, Result};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 use serde_json::{Value, json};
 
 use super::function::columns_of;
 use super::sample::with_sample;
-use super::threads::PerProcess;
 use crate::anchor::{Anchored, Anchors};
 use crate::arrays::Cell;
 use crate::errors::{OrRaise, in_python};
@@ -37,7 +35,7 @@ struct Shared {
     passes: AtomicU64,
     /// The pass that last read from the user's object. Passes take turns, since several may be open: one that
     /// was abandoned, or two branches of a pipeline.
-    last_reader: PerProcess<Arc<Mutex<u64>>>,
+    last_reader: PerProcess<Mutex<u64>>,
 }
 
 impl Stream {
@@ -163,8 +161,8 @@ impl Pass {
 
 impl Reader for Pass {
     fn read(&mut self, sink: &mut dyn Sink) -> Result<bool> {
-        let Ok(last_reader) = self.shared.last_reader.get_or(|| Ok::<_, Infallible>(Arc::default()));
-        let mut last_reader = last_reader.lock().unwrap_or_else(PoisonError::into_inner);
+        let shared = self.shared.clone();
+        let mut last_reader = shared.last_reader.get().lock().unwrap_or_else(PoisonError::into_inner);
         if !sink.wants() {
             return Ok(true);
         }
