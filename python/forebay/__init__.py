@@ -5,12 +5,16 @@ runs it on a pool of native threads. The rows depend on the pipeline, the data a
 ``state_dict()`` resumes them exactly.
 """
 
-from . import config, text, transforms, vision
+import sys as _sys
+from enum import EnumMeta as _EnumMeta
+
+from . import _absent, _generated, _imports, _transform, config, text, transforms, vision
 from ._cache import DatasetCache
 from ._callbacks import DSCallback, WaitedDSCallback
 from ._code import BatchInfo, rng
 from ._columnar import ArrowDataset, ParquetDataset
-from ._dataset import Dataset, MappableDataset, mix, zip
+from ._dataset import BatchDataset, Dataset, MappableDataset, RepeatDataset, mix, zip
+from ._generated import *  # noqa: F403
 from ._generator import GeneratorDataset
 from ._iterators import DictIterator, TupleIterator
 from ._labelled import (
@@ -48,6 +52,7 @@ from .config import ErrorSamplesMode
 __all__ = [
     "AlbumDataset",
     "ArrowDataset",
+    "BatchDataset",
     "BatchInfo",
     "CLUEDataset",
     "CSVDataset",
@@ -77,6 +82,7 @@ __all__ = [
     "Profile",
     "RandomDataset",
     "RandomSampler",
+    "RepeatDataset",
     "Sampler",
     "Schema",
     "SequentialSampler",
@@ -103,3 +109,18 @@ __all__ = [
     "vision",
     "zip",
 ]
+__all__ += _generated.__all__
+
+_imports.explain_names(_sys.modules[__name__], config, text, transforms, vision)
+_absent.explain_members(
+    Dataset,
+    TupleIterator,
+    DictIterator,
+    Sampler,
+    Schema,
+    DSCallback,
+    WaitedDSCallback,
+    _transform.Transform,
+    text.PythonTokenizer,
+    *(kind for kind in vars(vision).values() if isinstance(kind, _EnumMeta)),
+)

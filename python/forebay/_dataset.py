@@ -25,7 +25,12 @@ _Barriers = dict[str, tuple[_native.Barrier, Callable[[Any], object] | None]]
 class Dataset(Readable):
     """A source and the steps after it. Iterate it for one epoch; each new pass is the next epoch."""
 
-    def __init__(self, native: _native.Dataset, *parents: "Dataset") -> None:
+    def __init__(self, native: _native.Dataset | None = None, *parents: "Dataset", **others: object) -> None:
+        if not isinstance(native, _native.Dataset) or others:
+            raise TypeError(
+                f"forebay does not have MindSpore's constructor of {type(self).__name__}; use a source such "
+                "as GeneratorDataset, and its methods to add steps"
+            )
         self._native = native
         self._barriers: _Barriers = {
             name: pair for parent in parents for name, pair in parent._barriers.items()
@@ -139,10 +144,10 @@ class Dataset(Readable):
         """The first ``count`` rows, or with -1 all."""
         return self._then("take", count=_arguments.count_or_all("count", count) or 2**64 - 1)
 
-    def repeat(self, count: int | None = None) -> "Dataset":
+    def repeat(self, count: int | None = None) -> "RepeatDataset":
         """Makes one epoch of ``count`` passes, or by default of endless ones, each with new random draws."""
         rounds = _arguments.count_or_all("count", count)
-        repeated = self._then("repeat", count=rounds)
+        repeated = RepeatDataset(self._native.then(step("repeat", count=rounds)), self)
         repeated._repeat_count = rounds or -1
         return repeated
 
@@ -171,7 +176,7 @@ class Dataset(Readable):
         drop_remainder: bool = False,
         num_parallel_workers: int | None = None,
         **kwargs: Any,
-    ) -> "Dataset":
+    ) -> "BatchDataset":
         """Stacks ``batch_size`` rows at a time; a function gives each batch's size from a ``BatchInfo``.
 
         ``per_batch_map`` gets a list of rows for each of ``input_columns`` (by default all) and a
@@ -189,7 +194,7 @@ class Dataset(Readable):
         function = _code.PerBatch(_arguments.function("per_batch_map", per_batch_map), len(outputs))
         code = workers.run(name_of(per_batch_map), function, len(outputs))
         batched = self._batch(batch_size, drop_remainder, unstacked=inputs)
-        return Dataset(batched._native.map([code], inputs, outputs), self)
+        return BatchDataset(batched._native.map([code], inputs, outputs), self)
 
     def padded_batch(
         self,
@@ -208,11 +213,11 @@ class Dataset(Readable):
             batch_size, drop_remainder, pad_info=None if pad_info is None else _padding(pad_info)
         )
 
-    def _batch(self, batch_size: object, drop_remainder: object, **parameters: object) -> "Dataset":
+    def _batch(self, batch_size: object, drop_remainder: object, **parameters: object) -> "BatchDataset":
         choose = functools.partial(_chosen_size, batch_size) if callable(batch_size) else None
         size = 1 if choose else _arguments.integer("batch_size", batch_size, 1)
         batching = {"batch_size": size, "drop_remainder": _arguments.flag("drop_remainder", drop_remainder)}
-        return Dataset(self._native.batch(_arguments.to_json(batching | parameters), choose, None), self)
+        return BatchDataset(self._native.batch(_arguments.to_json(batching | parameters), choose, None), self)
 
     def bucket_batch_by_length(
         self,
@@ -361,13 +366,32 @@ class Dataset(Readable):
         barrier.release(batches)
 
 
+class BatchDataset(Dataset):
+    """What ``batch`` and ``padded_batch`` return."""
+
+    @property
+    def batch_size(self) -> int:
+        return self.get_batch_size()
+
+
+class RepeatDataset(Dataset):
+    """What ``repeat`` returns."""
+
+
 class MappableDataset(Dataset):
     """A dataset whose sampler can be changed. That does not reach the steps that were built on it before."""
 
-    def __init__(self, rows: _native.Dataset, sampler: _samplers.Sampler | None, *parents: Dataset) -> None:
-        super().__init__(rows if sampler is None else sampler._apply(rows), *parents)
-        self._rows = rows
-        self.sampler = sampler
+    def __init__(
+        self,
+        rows: _native.Dataset | None = None,
+        sampler: _samplers.Sampler | None = None,
+        *parents: Dataset,
+        **others: object,
+    ) -> None:
+        super().__init__(rows, *parents, **others)
+        self._rows, self.sampler = self._native, sampler
+        if sampler is not None:
+            self._native = sampler._apply(self._rows)
 
     def use_sampler(self, new_sampler: _samplers.Sampler) -> None:
         """Replaces the sampler."""

@@ -40,10 +40,9 @@ class _Epochs:
         return self._data.get_dataset_size()
 
 
-def to_mindspore(data: "Readable") -> Any:
+def to_mindspore(data: "Readable", names: list[str]) -> Any:
     import mindspore.dataset
 
     if data.get_dataset_size() < 0:
         raise ValueError("the dataset never ends; add take(steps)")
-    names = [name for name in data.get_col_names() if not name.startswith("_meta-")]
     return mindspore.dataset.GeneratorDataset(_Epochs(data), names, shuffle=False)

@@ -54,7 +54,7 @@ class GeneratorDataset(MappableDataset):
             f"GeneratorDataset({name_of(source)})",
             Workers.of(num_parallel_workers, python_multiprocessing),
         )
-        self.source = source
+        self.source, self.column_names = source, list(columns.names)
         if batch_sampler is not None:
             if not _is_indexed(source) or any(
                 v is not None for v in (num_samples, shuffle, sampler, num_shards, shard_id)

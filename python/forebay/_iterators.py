@@ -4,9 +4,12 @@ import atexit
 import json
 import weakref
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _arguments, _frameworks, _native
+
+if TYPE_CHECKING:
+    from ._readable import Readable
 
 Row = TypeVar("Row")
 _Running = TypeVar("_Running", _native.Pass, _native.Epochs)
@@ -14,25 +17,31 @@ _Running = TypeVar("_Running", _native.Pass, _native.Epochs)
 # Iterators leave out the columns whose names start like this, as MindSpore's do.
 _HIDDEN = "_meta-"
 
-_running: "weakref.WeakSet[_native.Pass | _native.Epochs]" = weakref.WeakSet()
+# No WeakSet: its callback is Python code, in which a Ctrl-C that came while an iterator ended would be lost.
+_running: "set[weakref.ref[Any]]" = set()
 
 
 def tracked(running: _Running) -> _Running:
     """Ends it at exit, while its threads can still leave Python code in good order."""
-    _running.add(running)
+    _running.add(weakref.ref(running, _running.discard))
     return running
 
 
 @atexit.register
 def _close_all() -> None:
-    for running in list(_running):
-        running.close()
+    for reference in list(_running):
+        if (running := reference()) is not None:
+            running.close()
 
 
 def load_state(data: _native.Dataset, state: Mapping[str, Any]) -> None:
     if not isinstance(state, Mapping):
         raise TypeError(f"a state is the dict that state_dict() gave, not {type(state).__name__}")
     data.load_state(_arguments.to_json(state))
+
+
+def shown_names(names: list[str]) -> list[str]:
+    return [name for name in names if not name.startswith(_HIDDEN)]
 
 
 def shown_columns(names: list[str]) -> list[int] | None:
@@ -44,17 +53,35 @@ def shown_columns(names: list[str]) -> list[int] | None:
 
 
 class _Iterator(Generic[Row]):
-    """Stops at the end of each epoch, and starts the next when it is asked again."""
+    """Stops at the end of each epoch, and starts the next when it is asked again.
+
+    A ``lone`` one is that of a ``for`` loop: it computes nothing of the next epoch, and stays exhausted.
+    """
 
     def __init__(
-        self, data: _native.Dataset, columns: list[int] | None, num_epochs: int | None, lone: bool
+        self,
+        dataset: "Readable",
+        columns: _arguments.Names | None = None,
+        num_epochs: int = -1,
+        output_numpy: bool = False,
+        do_copy: bool = False,
+        *,
+        lone: bool = False,
     ) -> None:
-        _frameworks.refuse_duplicating_workers(data)
-        self._data = data
-        self._positions = shown_columns(self.get_col_names()) if columns is None else columns
-        self._num_epochs = num_epochs
-        self._epochs_left = num_epochs
-        self._epochs = None if lone else tracked(data.epochs(num_epochs))
+        _arguments.flag("output_numpy", output_numpy)
+        _arguments.flag("do_copy", do_copy)
+        self._data = dataset._native
+        _frameworks.refuse_duplicating_workers(self._data)
+        names = self.get_col_names()
+        if columns is None:
+            self._positions = shown_columns(names)
+        else:
+            wanted = _arguments.names("columns", columns)
+            # This raises the engine's error for a column that is not there.
+            self._data.then(_arguments.step("project", columns=wanted))
+            self._positions = list(map(names.index, wanted))
+        self._num_epochs = self._epochs_left = _arguments.count_or_all("num_epochs", num_epochs)
+        self._epochs = None if lone else tracked(self._data.epochs(self._num_epochs))
         self._pass: _native.Pass | None = None
 
     def __iter__(self) -> "_Iterator[Row]":
@@ -83,6 +110,15 @@ class _Iterator(Generic[Row]):
             raise
         return row if self._positions is None else [row[position] for position in self._positions]
 
+    def stop(self) -> None:
+        """Ends its threads and worker processes now. It gives no more rows."""
+        for running in (self._pass, self._epochs):
+            if running is not None:
+                running.close()
+        self._pass, self._epochs, self._epochs_left = None, None, 0
+
+    release = stop
+
     def get_col_names(self) -> list[str]:
         return [name for name, _, _ in self._data.columns()]
 
@@ -109,9 +145,11 @@ class TupleIterator(_Iterator[list[Any]]):
 class DictIterator(_Iterator[dict[str, Any]]):
     """Gives each row as a dict of arrays."""
 
-    def __init__(self, data: _native.Dataset, num_epochs: int | None) -> None:
-        super().__init__(data, None, num_epochs, lone=False)
-        self._names = [name for name in self.get_col_names() if not name.startswith(_HIDDEN)]
+    def __init__(
+        self, dataset: "Readable", num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
+    ) -> None:
+        super().__init__(dataset, None, num_epochs, output_numpy, do_copy)
+        self._names = shown_names(self.get_col_names())
 
     def __next__(self) -> dict[str, Any]:
         return dict(zip(self._names, self._next_row(), strict=True))

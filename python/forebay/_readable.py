@@ -1,5 +1,7 @@
 """The half of a dataset that reads it and answers questions about it."""
 
+import collections
+import contextlib
 import itertools
 import json
 import pathlib
@@ -9,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _arguments, _frameworks, _native
-from ._iterators import DictIterator, TupleIterator, load_state, tracked
+from ._iterators import DictIterator, TupleIterator, load_state, shown_names, tracked
 from ._profile import Profile
 
 # `output_shapes(estimate=True)` looks at this many rows.
@@ -19,11 +21,12 @@ _ESTIMATE_ROWS = 100
 class Readable:
     _native: _native.Dataset
     _repeat_count: int = 1
+    _init_step: int = 0
     _counted: tuple[object, int] | None = None
 
     def __iter__(self) -> TupleIterator:
         """The next epoch, or what a loaded state leaves of one."""
-        return TupleIterator(self._native, None, 1, lone=True)
+        return TupleIterator(self, num_epochs=1, lone=True)
 
     def create_tuple_iterator(
         self,
@@ -33,18 +36,13 @@ class Readable:
         do_copy: bool = False,
     ) -> TupleIterator:
         """An iterator of lists of NumPy arrays, for ``num_epochs`` loops or with -1 any number."""
-        positions = None
-        if columns is not None:
-            wanted = _arguments.names("columns", columns)
-            self._native.then(_arguments.step("project", columns=wanted))
-            positions = [self.get_col_names().index(name) for name in wanted]
-        return TupleIterator(self._native, positions, _epochs(num_epochs, output_numpy, do_copy), lone=False)
+        return TupleIterator(self, columns, num_epochs, output_numpy, do_copy)
 
     def create_dict_iterator(
         self, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
     ) -> DictIterator:
         """An iterator of dicts of NumPy arrays, for ``num_epochs`` loops or with -1 any number."""
-        return DictIterator(self._native, _epochs(num_epochs, output_numpy, do_copy))
+        return DictIterator(self, num_epochs, output_numpy, do_copy)
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass this epoch. Naming a loaded state's own epoch keeps its position."""
@@ -58,6 +56,34 @@ class Readable:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from ``state``, also on another world size or with another batch size."""
         load_state(self._native, state)
+
+    def set_init_step(self, init_step: int) -> None:
+        """Makes the next pass go on as if this many rows or batches had been delivered since epoch 0.
+
+        A stream is counted and read up to there, which ``load_state_dict`` does not need.
+        """
+        steps = _arguments.integer("init_step", init_step, 0)
+        size = self.get_dataset_size() if steps else 0
+        epoch, within = divmod(steps, size) if size > 0 else (0, steps)
+        self.set_epoch(epoch)
+        self._init_step = steps
+        if not within:
+            return
+        if self._native.is_indexed():
+            ledger = self._native.delegate()
+            ledger.delivered(within, None)
+            state = ledger.state()
+        else:
+            with contextlib.closing(tracked(self._native.iter())) as rows:
+                collections.deque(itertools.islice(rows, within), maxlen=0)
+                state = rows.state()
+        self._native.load_state(state)
+
+    def get_init_step(self) -> int:
+        return self._init_step
+
+    def reset(self) -> None:
+        """Does nothing, as in MindSpore: each pass starts an epoch."""
 
     def error_count(self) -> int:
         """How many bad samples the latest pass has skipped or replaced."""
@@ -76,12 +102,18 @@ class Readable:
 
     def get_dataset_size(self) -> int:
         """The rows or batches of an epoch, or -1 if it never ends. It counts what the plan cannot tell."""
-        rows = self._native.known_count()
-        if rows is not None:
-            return rows
-        if self._counted is None or self._counted[0] is not self._native:
-            self._counted = (self._native, sum(1 for _ in tracked(self._native.rows_to_count())))
-        return self._counted[1]
+        rows = self.dataset_size
+        if rows is None:
+            rows = sum(1 for _ in tracked(self._native.rows_to_count()))
+            self._counted = (self._native, rows)
+        return rows
+
+    @property
+    def dataset_size(self) -> int | None:
+        """``get_dataset_size()``, or None while the rows would have to be counted."""
+        if self._counted is not None and self._counted[0] is self._native:
+            return self._counted[1]
+        return self._native.known_count()
 
     def get_col_names(self) -> list[str]:
         return [name for name, _, _ in self._native.columns()]
@@ -154,14 +186,11 @@ class Readable:
         """
         if _arguments.optional_integer("steps", steps, 1) is None and self._native.known_count() == -1:
             raise ValueError("the dataset never ends; give steps")
-        rows = tracked(self._native.profiled())
-        try:
+        with contextlib.closing(tracked(self._native.profiled())) as rows:
             for row in itertools.islice(rows, steps):
                 if consumer is not None:
                     consumer(row)
             report = rows.profile()
-        finally:
-            rows.close()
         assert report is not None
         return Profile(*report)
 
@@ -180,17 +209,18 @@ class Readable:
         """
         if (send_epoch_end, create_data_info_queue, queue_name) != (True, False, ""):
             raise ValueError("device_que takes only its defaults; call it again on the dataset that it gives")
-        return _frameworks.to_mindspore(self)
+        return _frameworks.to_mindspore(self, shown_names(self.get_col_names()))
 
     def __getitems__(self, indices: object) -> None:
         """torch's ``DataLoader`` calls this on what it takes for a list of samples."""
         raise TypeError(f"torch's DataLoader cannot index a forebay dataset; {_frameworks.USE_OUR_LOADER}")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        """One epoch as a stream of Arrow record batches, as in ``pyarrow.table(data.batch(100))``."""
-        from ._arrow import stream_capsule
+        """One epoch as a stream of Arrow record batches, as in ``pyarrow.table(data.batch(100))``.
 
-        return stream_capsule(self, requested_schema)
+        The interface lets a producer leave ``requested_schema`` to the consumer, which casts.
+        """
+        return _native.arrow_stream(self._native, "batch" in self._native.step_names())
 
     def to_json(self, filename: _arguments.Path = "") -> str:
         """The pipeline as JSON, which is also written to ``filename`` if one is given."""
@@ -198,9 +228,3 @@ class Readable:
         if filename:
             pathlib.Path(filename).write_text(text + "\n", encoding="utf-8")
         return text
-
-
-def _epochs(num_epochs: object, output_numpy: object, do_copy: object) -> int | None:
-    _arguments.flag("output_numpy", output_numpy)
-    _arguments.flag("do_copy", do_copy)
-    return _arguments.count_or_all("num_epochs", num_epochs)

@@ -16,7 +16,7 @@ from ._streams import stream_of
 STREAM_WINDOW = 10_000
 
 
-class Shuffle(enum.Enum):
+class Shuffle(str, enum.Enum):
     """How a source is shuffled. Every mode but ``FALSE`` is a global shuffle."""
 
     FALSE = "false"
@@ -28,9 +28,9 @@ class Shuffle(enum.Enum):
 
 
 def is_on(shuffle: object) -> bool:
-    return (
-        shuffle is not Shuffle.FALSE if isinstance(shuffle, Shuffle) else _arguments.flag("shuffle", shuffle)
-    )
+    if isinstance(shuffle, enum.Enum):
+        return _arguments.member("shuffle", shuffle, Shuffle) is not Shuffle.FALSE
+    return _arguments.flag("shuffle", shuffle)
 
 
 def _rows(data: _native.Dataset) -> int:

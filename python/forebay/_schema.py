@@ -53,6 +53,17 @@ class Schema:
         self.parse_columns(json_obj["columns"])
         self.num_rows = _arguments.optional_integer("numRows", json_obj.get("numRows"), 0) or None
 
+    def _for_engine(self) -> list[dict[str, Any]]:
+        """The columns as a source's JSON has them."""
+        return [
+            {
+                "name": column["name"],
+                "dtype": column["type"],
+                "shape": [None if axis < 0 else axis for axis in column["shape"]],
+            }
+            for column in self.columns
+        ]
+
     def to_json(self) -> str:
         columns = [{**column, "rank": len(column["shape"])} for column in self.columns]
         return json.dumps(

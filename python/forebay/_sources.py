@@ -175,16 +175,8 @@ class RandomDataset(MappableDataset):
             for nth, dtype in enumerate(("uint8", "int32", "float32", "float64")):
                 schema.add_column(f"c{nth}", dtype, [4] * (4 - nth))
         schema = as_schema(schema)
-        columns = [
-            {
-                "name": column["name"],
-                "dtype": column["type"],
-                "shape": [None if n < 0 else n for n in column["shape"]],
-            }
-            for column in schema.columns
-        ]
         count = _arguments.optional_integer("total_rows", total_rows, 0) or schema.num_rows or 1024
-        rows = _native.Dataset.source(step("RandomDataset", total_rows=count, columns=columns))
+        rows = _native.Dataset.source(step("RandomDataset", total_rows=count, columns=schema._for_engine()))
         if columns_list is not None:
             rows = rows.then(step("project", columns=_arguments.names("columns_list", columns_list)))
         super().__init__(with_cache(rows, cache), chosen)

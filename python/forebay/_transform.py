@@ -86,10 +86,9 @@ class Transform:
         return _pil.like(image, twin.apply([_pil.indices(image)])[0])
 
     def __getattr__(self, name: str) -> Any:
-        try:
-            return self.__dict__["_parameters"][name]
-        except KeyError:
-            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
+        parameters = self.__dict__.get("_parameters", {})
+        # Looking again raises the error that led here, with its own message.
+        return parameters[name] if name in parameters else super().__getattribute__(name)
 
     def __setattr__(self, name: str, value: object) -> None:
         if name in self.__dict__.get("_parameters", ()):

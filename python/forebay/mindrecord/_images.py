@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .. import _labelled, _native, _records
 from .._arguments import Path, step
 from .._dataset import Dataset
-from ._writer import Converter, Row, check_destination, write_sets
+from ._writer import Converter, Row, Status, check_destination, write_sets
 
 _BYTES, _INT64 = {"type": "bytes"}, {"type": "int64"}
 
@@ -136,6 +136,10 @@ class _CifarToMR(Converter):
             (self.destination, "img_train", self._rows(self._train)),
             (f"{self.destination}_test", "img_test", self._rows(self._test)),
         )
+
+    def run(self, fields: Sequence[str] | None = None) -> Status:
+        """``transform``, with a status."""
+        return super().run(fields)
 
     def _rows(self, files: list[pathlib.Path]) -> Iterator[Row]:
         samples = (sample for file in files for sample in self._samples(file))

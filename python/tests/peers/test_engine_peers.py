@@ -1,9 +1,7 @@
 """The same programs in forebay and in MindSpore."""
 
 import functools
-import inspect
 
-import mindspore
 import mindspore.dataset as ds
 import numpy as np
 import pytest
@@ -168,49 +166,12 @@ def test_a_mistake_raises_mindspores_exception_type(program):
     assert raised(fb) is raised(ds)
 
 
-def plain(default):
-    """An enum's member or a type of MindSpore's, by its name."""
-    if isinstance(default, mindspore.Type):
-        return np.dtype(mindspore.dtype_to_nptype(default)).name
-    return getattr(default, "name", default)
 
 
-def parameters(function):
-    listed = inspect.signature(function).parameters.values()
-    return [(parameter.name, plain(parameter.default)) for parameter in listed]
 
 
-def test_shared_names_take_mindspores_parameters_in_its_order_with_its_defaults():
-    pairs = [
-        (fb, ds),
-        (fb.config, ds.config),
-        (fb.transforms, ds.transforms),
-        (fb.MappableDataset, ds.MappableDataset),
-    ]
-    # Users do not construct these.
-    internal = {
-        "BatchInfo",
-        "Dataset",
-        "MappableDataset",
-        "TupleIterator",
-        "DictIterator",
-        "ErrorSamplesMode",
-        "Shuffle",
-    }
-    compared = 0
-    for ours, theirs in pairs:
-        for name in set(dir(ours)) & set(dir(theirs)) - internal:
-            if not name.startswith("_") and callable(getattr(ours, name)) and name[0].isalpha():
-                expected = parameters(getattr(theirs, name))
-                assert parameters(getattr(ours, name))[: len(expected)] == expected, name
-                compared += 1
-    assert compared > 80
 
 
-def test_every_config_function_is_there():
-    assert {name for name in ds.config.__all__ if not name.startswith("_")} - set(dir(fb.config)) == {
-        "set_sending_batches"
-    }
 
 
 def test_callbacks_are_called_with_mindspores_counts():

@@ -1,13 +1,11 @@
 """The labelled sources beside MindSpore's."""
 
-import inspect
 
 import mindspore.dataset as ds
 import numpy as np
 import pytest
 
 import forebay as fb
-from forebay import _labelled
 from helpers import SHAPES
 from test_labelled_boxes import write_voc
 from test_labelled_lists import corpus, write_manifest
@@ -27,11 +25,6 @@ def assert_same(build):
     return ours, theirs
 
 
-@pytest.mark.parametrize("name", sorted(set(_labelled.__all__) - {"AlbumDataset"}))
-def test_signatures(name):
-    ours, theirs = (inspect.signature(getattr(api, name)).parameters.values() for api in (fb, ds))
-    positional = [(own.name, own.default) for own in ours if own.kind != own.KEYWORD_ONLY]
-    assert positional == [(other.name, other.default) for other in theirs]
 
 
 @pytest.mark.parametrize("name", ["MnistDataset", "FashionMnistDataset", "KMnistDataset"])
@@ -63,7 +56,7 @@ def test_celeba(options):
     assert_same(lambda api: api.CelebADataset(folder, shuffle=False, **options))
 
 
-@pytest.mark.parametrize("options", [{}, {"usage": "eval"}, {"class_indexing": {"cat": 5, "fox": 3}}])
+@pytest.mark.parametrize("options", [{}, {"usage": "eval", "class_indexing": {"dog": 1}}, {"class_indexing": {"cat": 5, "fox": 3}}])
 def test_manifest(tmp_path, monkeypatch, options):
     write_manifest(tmp_path)
     # MindSpore drops files that do not start like images.

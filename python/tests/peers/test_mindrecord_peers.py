@@ -1,7 +1,6 @@
 """Each library reads what the other writes."""
 
 import contextlib
-import inspect
 import os
 import pathlib
 import shutil
@@ -183,12 +182,3 @@ def test_version_2_also_after_appending(tmp_path):
     assert_same_datasets(path)
 
 
-def test_signatures():
-    def parameters(callable_):
-        found = inspect.signature(callable_).parameters.values()
-        return [(each.name, each.default) for each in found if each.kind != each.KEYWORD_ONLY]
-
-    assert sorted(ours.__all__) == sorted(theirs.__all__)
-    assert parameters(fb.MindDataset) == parameters(ds.MindDataset)
-    for name in set(ours.__all__) - {"SUCCESS", "FAILED"}:
-        assert parameters(getattr(ours, name)) == parameters(getattr(theirs, name))

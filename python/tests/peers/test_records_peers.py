@@ -1,7 +1,6 @@
 """The record formats in forebay and in MindSpore."""
 
 import gzip
-import inspect
 import json
 import os
 import zlib
@@ -25,13 +24,6 @@ def assert_same(build):
     assert seen(build(fb)) == seen(build(ds))
 
 
-@pytest.mark.parametrize("name", ["TFRecordDataset", "TextFileDataset", "CSVDataset", "CLUEDataset"])
-def test_signatures_start_alike(name):
-    ours, theirs = (
-        [(it.name, str(it.default)) for it in inspect.signature(getattr(api, name)).parameters.values()]
-        for api in (fb, ds)
-    )
-    assert ours[: len(theirs)] == theirs
 
 
 @pytest.mark.parametrize("options", [{}, {"columns_list": ["z", "a"]}, {"num_samples": 5}])

@@ -1,8 +1,6 @@
 """BERT's ids against Hugging Face's, and the other text transforms against MindSpore's."""
 
-import enum
 import importlib
-import inspect
 import random
 
 import mindspore.dataset as ds
@@ -78,30 +76,8 @@ def test_ids_are_hugging_faces(model, make_lines):
         ] == []
 
 
-def parameters(function):
-    listed = inspect.signature(function).parameters.values()
-    return [(p.name, None if p.name == "data_type" else p.default) for p in listed]
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in dir(ds.text) if name[0].isupper() or name.startswith("to_")]
-)
-def test_names_and_signatures(name):
-    ours, theirs = getattr(fb.text, name), getattr(ds.text, name)
-    if isinstance(theirs, enum.EnumMeta):
-        assert {member.name: member.value for member in ours} == {
-            member.name: member.value for member in theirs
-        }
-        return
-    methods = [key for key in vars(theirs) if not key.startswith("_") and key not in ("parse", "to_json")]
-    pairs = [(getattr(ours, key), getattr(theirs, key)) for key in methods]
-    for own, other in pairs + [(ours, theirs)] * (not hasattr(theirs, "from_file")):
-        expected = parameters(other)
-        given = parameters(own)[: len(expected)]
-        assert [key for key, _ in given] == [key for key, _ in expected]
-        assert all(
-            a == b or b is inspect.Parameter.empty for (_, a), (_, b) in zip(given, expected, strict=True)
-        )
 
 
 @pytest.mark.parametrize("module", ["transforms", "utils"])

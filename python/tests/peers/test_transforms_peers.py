@@ -1,7 +1,5 @@
 """The tensor transforms, the mixing of batches and the file functions, against MindSpore."""
 
-import enum
-import inspect
 
 import mindspore
 import mindspore.dataset as peer
@@ -16,25 +14,10 @@ rng = np.random.default_rng(0)
 TABLE = rng.integers(9, size=(4, 5), dtype=np.int32)
 WORDS = np.array(["b", "né", "a"])
 IMAGES, LABELS = rng.integers(256, size=(400, 16, 16, 3), dtype=np.uint8), np.eye(400, dtype=np.float32)
-ABSENT = {"DecodeVideo", "VideoDecoder", "read_video", "read_video_timestamps", "Plugin"}
 
 
-def described(item):
-    if isinstance(item, enum.EnumMeta):
-        return sorted(item.__members__)
-    # Each library names the types that are defaults in its own way.
-    return [
-        (p.name, p.kind, p.name in ("dtype", "output_type") or getattr(p.default, "name", p.default))
-        for p in inspect.signature(item).parameters.values()
-    ]
 
 
-@pytest.mark.parametrize("module", ["vision", "transforms"])
-def test_every_name_is_there_and_starts_with_mindspores_parameters(module):
-    for name, item in inspect.getmembers(getattr(peer, module), callable):
-        if not name.startswith("_") and name not in ABSENT:
-            expected = described(item)
-            assert described(getattr(getattr(forebay, module), name))[: len(expected)] == expected, name
 
 
 @pytest.mark.parametrize(

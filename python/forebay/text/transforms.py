@@ -1,3 +1,0 @@
-"""The names of ``forebay.text``, for imports from ``mindspore.dataset.text.transforms``."""
-
-from . import *  # noqa: F403
