@@ -25,6 +25,12 @@ $(PROGRAMS)/rclone/ready $(PROGRAMS)/seaweedfs/ready:
 test-training: develop .venvs/training/ready
 	.venvs/training/bin/python -m pytest python/tests/training
 
+## The pool's hand-over and shutdown, under shuttle. FOREBAY_CASES tries more schedules.
+.PHONY: test-pool
+test-pool:
+	cargo fmt --manifest-path tests/pool/Cargo.toml --check
+	cargo test --locked --manifest-path tests/pool/Cargo.toml --target-dir $(TARGET)/pool
+
 test-candle:
 	cargo fmt --manifest-path examples/candle/Cargo.toml --check
 	cargo run --locked --manifest-path examples/candle/Cargo.toml --target-dir $(TARGET)/candle
@@ -58,6 +64,7 @@ $(ARM)/rust/ready:
 
 lint: .venvs/dev/ready
 	cargo fmt --all --check
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
@@ -65,6 +72,7 @@ lint: .venvs/dev/ready
 
 format: .venvs/dev/ready
 	cargo fmt --all
+	cargo fmt --manifest-path fuzz/Cargo.toml
 	$(DEV)/ruff check --fix-only --quiet
 	$(DEV)/ruff format
 
@@ -91,6 +99,7 @@ bench-kernels: .venvs/kernels/ready
 	.venvs/kernels/bin/python benches/kernels.py $(ARGS)
 
 include capi/checks.mk
+include fuzz/checks.mk
 
 $(UV):
 	$(PYTHON) -m venv .venvs/uv

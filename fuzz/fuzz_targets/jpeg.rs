@@ -10,7 +10,7 @@ mod kernels {
     pub mod jpeg;
     mod row_sink;
 }
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports, unused_macros)]
 #[path = "../../src/simd.rs"]
 mod simd;
 
