@@ -31,6 +31,13 @@ test-pool:
 	cargo fmt --manifest-path tests/pool/Cargo.toml --check
 	cargo test --locked --manifest-path tests/pool/Cargo.toml --target-dir $(TARGET)/pool
 
+## Mixed pipelines in one process under signals, forks, deaths and a full disk, for SOAK_SECONDS. It needs `unshare`.
+SOAK_SECONDS ?= 1200
+SOAK_SEED ?= 0
+.PHONY: soak
+soak: develop .venvs/dev/ready
+	PYTHONPATH=python:python/tests $(DEV)/python python/tests/soak/soak.py --seconds $(SOAK_SECONDS) --seed $(SOAK_SEED)
+
 test-candle:
 	cargo fmt --manifest-path examples/candle/Cargo.toml --check
 	cargo run --locked --manifest-path examples/candle/Cargo.toml --target-dir $(TARGET)/candle

@@ -133,7 +133,8 @@ def test_a_fork_while_a_generator_is_being_read_does_not_hang_the_child():
 # The signal comes while the pass forks its first worker.
 SIGNALLED_AT_THE_START = """
     import signal
-    rows = iter(fb.NumpySlicesDataset(np.arange(9)).map(abs, num_parallel_workers=2, python_multiprocessing=True))
+    data = fb.NumpySlicesDataset(np.arange(9))
+    rows = iter(data.map(abs, num_parallel_workers=2, python_multiprocessing=True))
     def signal_at_each_fork(number):
         fork = os.fork
         os.fork = lambda: (child := fork()) and (signal.raise_signal(number) or child)
