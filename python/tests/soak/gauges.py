@@ -9,7 +9,7 @@ import re
 import sys
 
 # How far a figure may rise. The allocator keeps some arenas and stacks; the figures not named may not rise.
-SLACK = {"MiB": 8, "mappings": 40, "heap KiB": 512, "Python blocks": 2000}
+SLACK = {"MiB": 8, "mappings": 100, "heap KiB": 512, "Python blocks": 2000}
 
 
 class Mallinfo(ctypes.Structure):

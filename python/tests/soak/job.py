@@ -132,7 +132,7 @@ class Job(logging.Handler):
             self.play_until(start + seconds * lap / laps)
             self.come_to_rest()
             if lap <= WARMING_LAPS:
-                first |= {key: count for key, count in self.held().items() if key[1] in SLACK}
+                first.update({key: count for key, count in self.held().items() if key[1] in SLACK})
             # Threads take a moment to end.
             is_flat = eventually(lambda: not risen(first, self.held()))
             print(round(time.monotonic() - start), *self.held().values(), sep=" | ")
