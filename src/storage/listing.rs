@@ -13,9 +13,11 @@ use super::{Survey, is_url, remote};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Entries that file managers, archivers and file systems add and hide, though no dot starts their names.
-const SYSTEM_ENTRIES: [&str; 7] = [
+const SYSTEM_ENTRIES: [&str; 9] = [
     "__MACOSX",
+    "Icon\r",
     "Thumbs.db",
+    "ehthumbs.db",
     "desktop.ini",
     "lost+found",
     "@eaDir",
@@ -23,8 +25,13 @@ const SYSTEM_ENTRIES: [&str; 7] = [
     "System Volume Information",
 ];
 
+/// Streams that Windows attaches to a file. A copy into WSL makes each a file of its own.
+const STREAM_ENDINGS: [&str; 2] = [":Zone.Identifier", ":encryptable"];
+
 fn is_hidden(name: &OsStr) -> bool {
-    name.as_bytes().starts_with(b".") || SYSTEM_ENTRIES.iter().any(|entry| name.eq_ignore_ascii_case(entry))
+    name.as_bytes().starts_with(b".")
+        || SYSTEM_ENTRIES.iter().any(|entry| name.eq_ignore_ascii_case(entry))
+        || STREAM_ENDINGS.iter().any(|ending| name.as_bytes().ends_with(ending.as_bytes()))
 }
 
 #[derive(Clone, Copy, PartialEq)]
