@@ -15,35 +15,15 @@ from multiprocessing.connection import Connection
 
 import rounds
 from gauges import SLACK, allocated, held_by, risen
-from pipelines import CODE, PORTS, SOURCES, Recipe
+from pipelines import CODE, SOURCES, Recipe
+from servers import PORTS, Server
 
-import cache_helpers
 import forebay as fb
 from helpers import eventually
 
 MOST_LAPS, SHORTEST_LAP_SECONDS = 20, 10
 # Memory and mappings count from here, when all code has run once. Everything else counts from the start.
 WARMING_LAPS = 2
-
-
-class Server(cache_helpers.Server):
-    """A cache server, with its latest session."""
-
-    def __init__(self, folder, port):
-        super().__init__(folder / "runtime")
-        self.port, self.spill_dir = port, folder / "disk"
-        self.start()
-
-    def start(self):
-        super().start("-p", self.port, "-s", self.spill_dir)
-        self.session = self.new_session()
-
-    def new_session(self):
-        return self.port, int(cache_helpers.run("-g", "-p", self.port).split()[-1])
-
-    def replace_session(self):
-        cache_helpers.run("-d", self.session[1], "-p", self.port)
-        self.session = self.new_session()
 
 
 class Job(logging.Handler):

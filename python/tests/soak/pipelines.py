@@ -89,7 +89,6 @@ CODE = {
     "threads": {"num_parallel_workers": 3},
     "processes": {"num_parallel_workers": 2, "python_multiprocessing": True},
 }
-PORTS = [50052, 50053]
 CACHES = ["none", "none", "process", "server", "spilling"]
 
 

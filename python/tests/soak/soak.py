@@ -20,9 +20,9 @@ import tempfile
 import time
 
 from gauges import children
-from pipelines import PORTS, write_data
+from pipelines import write_data
+from servers import PORTS, ask
 
-from cache_helpers import command as cache_command
 from helpers import eventually
 
 HANG_SECONDS = 120
@@ -94,8 +94,8 @@ def soak(folder, seconds, seed, has_disk):
         # The job is not yet waited for, so its id is still its own.
         with contextlib.suppress(ProcessLookupError):
             os.killpg(job.pid, signal.SIGKILL)
-        for stopping in [cache_command("--stop", "-p", port) for port in PORTS]:
-            stopping.communicate()
+        for port in PORTS:
+            ask(port, "--stop", check=False)
     return job.wait()
 
 
