@@ -22,6 +22,15 @@ pub fn starts_frame(marker: u8) -> bool {
     matches!(marker, 0xC0..=0xCF) && !matches!(marker, DHT | DAC | 0xC8)
 }
 
+/// A copy of a scan that stops with a run of one byte, in which the end marker replaces that run.
+pub fn end_in_place_of_padding(scan: &[u8]) -> Option<Vec<u8>> {
+    let padding = scan.last()?;
+    let data = &scan[..=scan.iter().rposition(|byte| byte != padding)?];
+    // The first zero may have been a stuffed one.
+    let end: &[u8] = if data.ends_with(&[0xFF]) { &[0, 0xFF, EOI] } else { &[0xFF, EOI] };
+    (scan.len() - data.len() > 1).then(|| [data, end].concat())
+}
+
 /// A marker, and what follows its length field.
 pub struct Segment<'a> {
     pub marker: u8,

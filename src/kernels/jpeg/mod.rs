@@ -30,7 +30,7 @@ pub use crate::kernels::row_sink::RowSink;
 use crate::simd::Simd;
 use error::Fault;
 pub use error::JpegError;
-use header::Header;
+use header::{Baseline, Header};
 use output::Output;
 
 /// Whether the bytes start as a JPEG file does.
@@ -131,12 +131,21 @@ impl<'a> Jpeg<'a> {
         let Some(image) = &self.header.baseline else {
             return general::decode(self.bytes, self.header.frame, window, &mut scratch.general, output);
         };
-        scratch.scan.read(image, simd)?;
-        let mut painter = window::Painter::new(image, window, simd, &mut scratch.window, output);
-        let needed = match check {
-            Check::Window => painter.mcus(),
-            Check::WholeScan => Rect::whole(image.mcus()),
+        let mut decode = |image: &Baseline, check| {
+            scratch.scan.read(image, simd)?;
+            let mut painter = window::Painter::new(image, window, simd, &mut scratch.window, output);
+            let needed = match check {
+                Check::Window => painter.mcus(),
+                Check::WholeScan => Rect::whole(image.mcus()),
+            };
+            Ok(entropy::decode(image, &scratch.scan, needed, simd, &mut scratch.entropy, &mut painter)?)
         };
-        Ok(entropy::decode(image, &scratch.scan, needed, simd, &mut scratch.entropy, &mut painter)?)
+        match decode(image, check) {
+            // Padding also reads as codes. Only if the data before it holds every block is nothing lost.
+            Err(Fault::CutShort) => markers::end_in_place_of_padding(image.scan)
+                .and_then(|scan| decode(&Baseline { scan: &scan, ..*image }, Check::WholeScan).ok())
+                .ok_or(Fault::CutShort),
+            result => result,
+        }
     }
 }
