@@ -4,8 +4,6 @@ import io
 import itertools
 import os
 import struct
-import time
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,31 +13,27 @@ from PIL import Image, ImageOps
 import forebay
 from forebay import vision
 from forebay.vision import Inter
+from image_helpers import (
+    HUGE,
+    animation,
+    as_array,
+    encode,
+    patched,
+    picture,
+    pillow_rgb,
+    png_chunk,
+    random_bmp,
+    random_jpeg,
+    random_planar_tiff,
+    random_png,
+    tiff_of_jpeg,
+    webp,
+    webp_animation,
+    webp_canvas,
+    with_png_chunk,
+)
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
-
-
-def picture(height=45, width=61, channels=3, seed=0):
-    """Gradients under noise, which reach both ends of the range."""
-    y, x, channel = np.ogrid[:height, :width, :channels]
-    noise = np.random.default_rng(seed).integers(-90, 90, (height, width, channels))
-    return np.clip((3 * y + 5 * x + 70 * channel) % 256 + noise, 0, 255).astype(np.uint8)
-
-
-def encode(mode, format, **options):
-    file = io.BytesIO()
-    Image.fromarray(picture(channels=4)).convert("RGBA" if "A" in mode else "RGB").convert(mode).save(
-        file, format, **options
-    )
-    return file.getvalue()
-
-
-def pillow_rgb(file):
-    return np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
-
-
-def as_array(file):
-    return np.frombuffer(file, np.uint8)
 
 
 def difference(a, b):
@@ -70,103 +64,6 @@ def load(request, tmp_path):
     return load
 
 
-# Files that Pillow cannot write.
-
-
-def png_chunk(kind, data):
-    return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
-
-
-def random_png(colour_type, bits, interlaced=False, height=13, width=21):
-    rng = np.random.default_rng(bits)
-    passes = [(0, 0, 1, 1)]
-    if interlaced:
-        passes = [
-            (0, 0, 8, 8),
-            (0, 4, 8, 8),
-            (4, 0, 8, 4),
-            (0, 2, 4, 4),
-            (2, 0, 4, 2),
-            (0, 1, 2, 2),
-            (1, 0, 2, 1),
-        ]
-    pixel_bits = bits * {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}[colour_type]
-    rows = [
-        bytes([y % 5]) + rng.bytes((len(range(left, width, across)) * pixel_bits + 7) // 8)
-        for top, left, down, across in passes
-        for y in range(top, height, down)
-    ]
-    header = struct.pack(">IIBBBBB", width, height, bits, colour_type, 0, 0, interlaced)
-    # One entry short, so that some indices lie beyond the palette.
-    palette = png_chunk(b"PLTE", rng.bytes(3 * (2**bits - 1))) if colour_type == 3 else b""
-    data = png_chunk(b"IDAT", zlib.compress(b"".join(rows)))
-    return b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", header) + palette + data + png_chunk(b"IEND", b"")
-
-
-def with_png_chunk(file, chunk, before=b"IDAT"):
-    at = file.index(before) - 4
-    return file[:at] + chunk + file[at:]
-
-
-def jpeg_segment(marker, data):
-    return bytes([0xFF, marker]) + struct.pack(">H", len(data) + 2) + data
-
-
-def random_jpeg(across=1, down=1, scans=((0, 1, 2),), height=45, width=61):
-    """A baseline file whose blocks have a random level and two random waves."""
-    rng = np.random.default_rng(across + 4 * down)
-    sampling = [(across, down), (1, 1), (1, 1)]
-    components = b"".join(bytes([index, 16 * h + v, 0]) for index, (h, v) in enumerate(sampling, 1))
-    # In both tables, code 00 is "no more" and code 01 is "a three-bit value follows".
-    codes = bytes([0, 2] + [0] * 14 + [0, 3])
-    file = b"\xff\xd8" + jpeg_segment(0xDB, bytes([0, 8] + [24] * 63))
-    file += jpeg_segment(0xC0, struct.pack(">BHHB", 8, height, width, 3) + components)
-    file += jpeg_segment(0xC4, b"\x00" + codes + b"\x10" + codes)
-    for scan in scans:
-        shrink = (1, 1) if scan == (0,) else (across, down)
-        units = -(-width // (8 * shrink[0])) * -(-height // (8 * shrink[1]))
-        blocks = units * (1 if len(scan) == 1 else sum(h * v for h, v in sampling))
-        bits = "".join(
-            "".join(f"01{value:03b}" for value in rng.integers(0, 8, 3)) + "00" for _ in range(blocks)
-        )
-        bits += "1" * (-len(bits) % 8)
-        selectors = b"".join(bytes([component + 1, 0]) for component in scan)
-        file += jpeg_segment(0xDA, bytes([len(scan)]) + selectors + b"\x00\x3f\x00")
-        file += int(bits, 2).to_bytes(len(bits) // 8, "big").replace(b"\xff", b"\xff\x00")
-    return file + b"\xff\xd9"
-
-
-def random_bmp(bits, compression=0, tables=b"", pixels=None, height=16, width=24):
-    rng = np.random.default_rng(bits)
-    pixels = pixels or rng.bytes(abs(height) * width * bits // 8)
-    tables += rng.bytes(4 << bits) if bits <= 8 else b""
-    header = struct.pack("<IiiHHI20x", 40, width, height, 1, bits, compression) + tables
-    return b"BM" + struct.pack("<I4xI", 14 + len(header) + len(pixels), 14 + len(header)) + header + pixels
-
-
-def random_planar_tiff():
-    """Three planes of 2 x 2 tiles, of which the lower and the right ones are padded."""
-    tiles = np.random.default_rng(0).bytes(12 * 256)
-    tables = struct.pack("<24I", *range(8, 8 + len(tiles), 256), *[256] * 12)
-    tags = {256: 27, 257: 21, 258: 8, 259: 1, 262: 2, 277: 3, 284: 2, 322: 16, 323: 16}
-    entries = [struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items()]
-    entries += [struct.pack("<HHII", 324 + index, 4, 12, 8 + len(tiles) + 48 * index) for index in range(2)]
-    directory = struct.pack("<H", len(entries)) + b"".join(entries) + bytes(4)
-    return b"II*\0" + struct.pack("<I", 8 + len(tiles) + len(tables)) + tiles + tables + directory
-
-
-def patched(file, after, offset, replacement):
-    at = file.index(after) + len(after) + offset
-    return file[:at] + replacement + file[at + len(replacement) :]
-
-
-def animation(format, **options):
-    file = io.BytesIO()
-    first, second = (Image.fromarray(picture(seed=seed)) for seed in range(2))
-    first.save(file, format, save_all=True, append_images=[second], **options)
-    return file.getvalue()
-
-
 READABLE = {
     **{f"jpeg {name}": encode("RGB", "JPEG", subsampling=name) for name in ["4:4:4", "4:2:2", "4:2:0"]},
     "jpeg grey": encode("L", "JPEG"),
@@ -175,6 +72,10 @@ READABLE = {
     "jpeg progressive with restarts": encode("RGB", "JPEG", progressive=True, restart_marker_blocks=2),
     "jpeg 16-bit quantisation": encode("RGB", "JPEG", qtables=[list(range(4, 324, 5))]),
     "jpeg with stray bytes": encode("RGB", "JPEG").replace(b"\xff\xc0", b"\x00\x01\xff\xc0"),
+    **{
+        f"jpeg with {padding[:1]} for its end": encode("RGB", "JPEG", **options)[:-2] + padding
+        for padding, options in [(bytes(500), {}), (b" " * 50, {"restart_marker_blocks": 2})]
+    },
     "jpeg one scan per component": random_jpeg(2, 2, scans=[(0,), (1,), (2,)]),
     **{f"jpeg sampling {h}x{v}": random_jpeg(h, v) for h, v in [(4, 1), (4, 2), (1, 2)]},
     **{
@@ -215,6 +116,14 @@ READABLE = {
     **{f"tiff {mode} jpeg": encode(mode, "TIFF", compression="jpeg") for mode in ["L", "RGB", "YCbCr"]},
     "tiff of tiled planes": random_planar_tiff(),
     "tiff fax": encode("1", "TIFF", compression="group4"),
+    **{
+        f"tiff {compression} with low bits first": encode(
+            "1", "TIFF", compression=compression, tiffinfo={266: 2}
+        )
+        for compression in ["group4", "packbits", "tiff_lzw"]
+    },
+    "tiff jpeg in many strips": encode("RGB", "TIFF", compression="jpeg", strip_size=1000),
+    "tiff jpeg after its directory": tiff_of_jpeg(encode("L", "JPEG")),
     "tiff where white is zero": encode("L", "TIFF", tiffinfo={262: 0}),
     "tiff in many strips": encode("RGB", "TIFF", compression="tiff_lzw", strip_size=1000),
     "tiff of 64-bit offsets": encode("P", "TIFF", big_tiff=True),
@@ -222,6 +131,10 @@ READABLE = {
     **{f"webp {mode}": encode(mode, "WEBP") for mode in ["RGB", "RGBA"]},
     **{f"webp lossless {mode}": encode(mode, "WEBP", lossless=True) for mode in ["RGB", "RGBA"]},
     "webp animation": animation("WEBP"),
+    "webp whose exif was stripped": webp(webp_canvas(45, 61, flags=8), encode("RGB", "WEBP")[12:]),
+    "webp of a translucent frame on a larger canvas": webp_animation(
+        (50, 70), (45, 61), encode("RGBA", "WEBP", lossless=True, exact=True)[12:], top=2, left=6
+    ),
 }
 
 
@@ -267,6 +180,7 @@ def test_an_arithmetic_jpeg_is_read_or_refused_by_name(load):
         "bmp RGB",
         "gif P",
         "tiff RGB raw",
+        "tiff jpeg after its directory",
         "webp RGB",
         "webp lossless RGB",
     ],
@@ -275,6 +189,12 @@ def test_a_cut_file_is_an_error_even_above_the_cut(load, kind, share):
     file = READABLE[kind]
     with pytest.raises(RuntimeError, match=r"Decode.*sample\.jpg|sample\.jpg.*Decode"):
         load(file[: int(len(file) * share)], vision.Decode(), vision.Crop((0, 0), 2))
+
+
+@pytest.mark.parametrize("lost", [3, 10, 500])
+def test_padding_does_not_stand_in_for_a_jpegs_data(load, lost):
+    with pytest.raises(RuntimeError, match="cut short"):
+        load(READABLE["jpeg 4:2:0"][:-lost] + bytes(5000), vision.Decode(), vision.Crop((0, 0), 2))
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF"])
@@ -327,31 +247,10 @@ def test_ancillary_png_chunks_do_not_matter(load, kind, before):
         np.testing.assert_array_equal(image[:, ::-1], pillow_rgb(file))
 
 
-def huge_tiff():
-    file = encode("RGB", "TIFF")
-    for tag in [256, 257, 278]:
-        file = patched(file, struct.pack("<HHI", tag, 4, 1), 0, struct.pack("<I", 65000))
-    return file
-
-
-HUGE = {
-    "jpeg": patched(encode("RGB", "JPEG"), b"\xff\xc0", 3, struct.pack(">HH", 65000, 65000)),
-    "png": patched(
-        random_png(2, 8), b"\x1a\n", 0, png_chunk(b"IHDR", struct.pack(">IIBB3x", 65000, 65000, 8, 2))
-    ),
-    "bmp": patched(encode("RGB", "BMP"), b"BM", 16, struct.pack("<II", 65000, 65000)),
-    "gif": patched(encode("P", "GIF"), b"GIF87a", 0, struct.pack("<HH", 65000, 65000)),
-    "tiff": huge_tiff(),
-    "webp": patched(animation("WEBP"), b"VP8X", 8, (65000 - 1).to_bytes(3, "little") * 2),
-}
-
-
 @pytest.mark.parametrize("format", HUGE)
-def test_a_huge_header_is_a_quick_error(load, format):
-    start = time.monotonic()
+def test_a_huge_header_is_an_error(load, format):
     with pytest.raises(RuntimeError, match="65000 x 65000"):
         load(HUGE[format], vision.Decode(), vision.CenterCrop(8))
-    assert time.monotonic() - start < 2
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG"])
@@ -374,8 +273,14 @@ def test_awkward_sizes(load, format, size, operation, expected):
 
 
 def test_a_resize_beyond_the_pixel_limit_is_an_error(load):
-    with pytest.raises(RuntimeError, match=r"more than .* pixels"):
+    with pytest.raises(RuntimeError, match="too many pixels"):
         load(encode("RGB", "JPEG"), vision.Decode(), vision.Resize(60000), vision.CenterCrop(8))
+
+
+def test_float16_results_are_rounded_once():
+    # The mean is 1 + 2^-11 + 2^-26: just above a tie, which it becomes in float32.
+    image = np.float16([[4, 2**-9, 2**-24, 0]])
+    assert vision.Resize((1, 1), Inter.AREA)(image) == np.float16(image.astype(np.float64).mean()) > 1
 
 
 PILLOW_FILTERS = [

@@ -3,9 +3,10 @@
 use gif::{ColorOutput, DecodeOptions, MemoryLimit};
 
 use super::raster::{self, Raster, Samples};
-use super::undecodable;
+use super::{on_canvas, undecodable};
 use crate::error::Result;
 use crate::kernels::geometry::{Rect, Size};
+use crate::kernels::image::view::check_pixel_count;
 
 pub(super) fn decode(file: &[u8]) -> Result<Raster> {
     let mut options = DecodeOptions::new();
@@ -21,13 +22,10 @@ pub(super) fn decode(file: &[u8]) -> Result<Raster> {
         height: place.bottom().max(decoder.height().into()),
         width: place.right().max(decoder.width().into()),
     };
-    let mut bytes = raster::allocate(size, 1)?;
+    check_pixel_count(size)?;
     let mut indices = raster::allocate(place.size(), 1)?;
     decoder.read_into_buffer(&mut indices).map_err(undecodable("GIF"))?;
-    bytes.fill(background);
-    for (row, indices) in bytes.chunks_mut(size.width).skip(top).zip(indices.chunks(width)) {
-        row[left..place.right()].copy_from_slice(indices);
-    }
+    let bytes = on_canvas(indices, place, size, background)?;
     let samples = decoder.palette().map_or_else(|_| Samples::grey_levels(8), Samples::palette);
     Ok(Raster { size, bytes, samples, orientation: None })
 }

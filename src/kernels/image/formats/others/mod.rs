@@ -4,16 +4,14 @@ mod bmp;
 mod gif;
 mod png;
 mod tiff;
+mod webp;
 
-use std::io::Cursor;
-
-use image::codecs::webp::WebPDecoder;
 use image::{ImageDecoder, ImageFormat};
 
 use super::exif;
 use super::raster::{self, Raster, Samples};
 use crate::error::{Error, Result};
-use crate::kernels::geometry::Size;
+use crate::kernels::geometry::{Rect, Size};
 
 /// These decoders assert on some odd files. That must cost one sample, not the run.
 pub(super) fn decode(file: &[u8]) -> Result<Raster> {
@@ -26,7 +24,7 @@ fn decode_unguarded(file: &[u8]) -> Result<Raster> {
         Ok(ImageFormat::Png) => png::decode(file),
         Ok(ImageFormat::Gif) => gif::decode(file),
         Ok(ImageFormat::Bmp) => bmp::decode(file),
-        Ok(ImageFormat::WebP) => decode_webp(file),
+        Ok(ImageFormat::WebP) => webp::decode(file),
         _ if tiff::is_tiff(file) => tiff::decode(file),
         _ if file.is_empty() => Err(Error::sample("the file is empty")),
         _ => Err(Error::sample(format_args!(
@@ -41,10 +39,19 @@ fn undecodable<E: std::fmt::Display>(format: &'static str) -> impl Fn(E) -> Erro
     move |error| Error::sample(format_args!("cannot decode this {format} file: {error}"))
 }
 
-fn decode_webp(file: &[u8]) -> Result<Raster> {
-    let mut decoder = WebPDecoder::new(Cursor::new(file)).map_err(undecodable("WebP"))?;
-    let orientation = decoder.exif_metadata().ok().flatten().and_then(|block| exif::of_block(&block));
-    Ok(Raster { orientation, ..read_bytes(decoder, "WebP")? })
+/// An animation's canvas, with the pixels of its first frame at a place that lies within it.
+fn on_canvas(frame: Vec<u8>, place: Rect, canvas: Size, background: u8) -> Result<Vec<u8>> {
+    if place.size() == canvas {
+        return Ok(frame);
+    }
+    let pixel_bytes = frame.len() / (place.height * place.width);
+    let mut bytes = raster::allocate(canvas, pixel_bytes)?;
+    bytes.fill(background);
+    let rows = bytes.chunks_mut(canvas.width * pixel_bytes).skip(place.top);
+    for (row, pixels) in rows.zip(frame.chunks(place.width * pixel_bytes)) {
+        row[place.left * pixel_bytes..][..pixels.len()].copy_from_slice(pixels);
+    }
+    Ok(bytes)
 }
 
 /// Runs a decoder that gives one byte for each channel.

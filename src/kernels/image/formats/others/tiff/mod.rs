@@ -1,5 +1,7 @@
 //! TIFF. Of several pages, the first.
 
+mod chunks;
+
 use std::borrow::Cow;
 use std::io::Cursor;
 
@@ -11,6 +13,7 @@ use super::raster::{self, Raster, Samples};
 use super::{exif, undecodable};
 use crate::error::{Error, Result};
 use crate::kernels::geometry::Size;
+use crate::kernels::image::view::check_pixel_count;
 
 const PALETTE: u16 = 3;
 const PREMULTIPLIED_ALPHA: u16 = 1;
@@ -29,11 +32,17 @@ pub(super) fn decode(file: &[u8]) -> Result<Raster> {
     let size = Size { height: height as usize, width: width as usize };
     let orientation =
         numbers(&mut page, Tag::Orientation).first().and_then(|&value| exif::orientation(value));
-    let mut palette = None;
+    check_pixel_count(size)?;
+    chunks::check(file, &mut page, size).map_err(undecodable("TIFF"))?;
+    let (mut palette, mut mended) = (None, Cow::Borrowed(file));
     if numbers(&mut page, Tag::PhotometricInterpretation) == [PALETTE] {
         palette = Some(colour_map(&numbers(&mut page, Tag::ColorMap)));
-        let relabelled = relabel_as_grey(file, &mut page).ok_or("its directory is damaged");
-        page = open(relabelled.map_err(undecodable("TIFF"))?.into()).map_err(&failed)?;
+        let relabelled = relabel_as_grey(mended.to_mut(), &mut page);
+        relabelled.ok_or("its directory is damaged").map_err(undecodable("TIFF"))?;
+    }
+    chunks::put_high_bits_first(&mut mended, &mut page);
+    if let Cow::Owned(_) = mended {
+        page = open(mended).map_err(&failed)?;
     }
     let colour = page.colortype().map_err(&failed)?;
     let (bits, channels) = (colour.bit_depth(), usize::from(colour.num_samples()));
@@ -124,20 +133,18 @@ fn colour_map(map: &[u16]) -> Samples {
     Samples::palette(&rgb)
 }
 
-/// A copy of a palette file that claims to be grey. The decoder refuses palettes, but reads the same samples
-/// as grey levels.
-fn relabel_as_grey(file: &[u8], page: &mut Page) -> Option<Vec<u8>> {
+/// Has a palette file claim to be grey. The decoder refuses palettes, but reads the same samples as grey levels.
+fn relabel_as_grey(file: &mut [u8], page: &mut Page) -> Option<()> {
     let big_endian = page.byte_order() == ByteOrder::BigEndian;
     let encode = |number: u16| if big_endian { number.to_be_bytes() } else { number.to_le_bytes() };
     // The bytes of a directory's count, of an entry, and of an entry before its value.
     let (count_bytes, entry_bytes, value_at) =
         if file[2..4] == encode(43) { (8, 20, 12) } else { (2, 12, 8) };
-    let mut copy = file.to_vec();
-    let entries = copy.get_mut(usize::try_from(page.ifd_pointer()?.0).ok()?.checked_add(count_bytes)?..)?;
+    let entries = file.get_mut(usize::try_from(page.ifd_pointer()?.0).ok()?.checked_add(count_bytes)?..)?;
     let tag = encode(Tag::PhotometricInterpretation.to_u16());
     let entry = entries.chunks_exact_mut(entry_bytes).find(|entry| entry.starts_with(&tag))?;
     *entry[value_at..].iter_mut().find(|byte| u16::from(**byte) == PALETTE)? = 1;
-    Some(copy)
+    Some(())
 }
 
 fn ycbcr_to_rgb(pixel: &mut [u8; 3]) {
