@@ -83,6 +83,11 @@ impl DType {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// Whether it is a bool, an integer or a float.
+    pub fn is_real(self) -> bool {
+        self.size().is_some() && !matches!(self, Self::C64 | Self::C128)
+    }
+
     /// Whether each of its values is a float32.
     pub fn fits_in_float32(self) -> bool {
         self == Self::F32 || matches!(self.size(), Some(1 | 2))

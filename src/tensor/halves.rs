@@ -6,7 +6,7 @@ use half::f16;
 use crate::simd::Simd;
 
 /// The nearest float16; of two, the even one.
-pub(super) fn nearest(value: f64) -> f16 {
+pub(crate) fn nearest(value: f64) -> f16 {
     // Of the two float32 around an inexact value, the odd one is no tie, so rounding again does no harm.
     let single = value as f32;
     let is_inexact = f64::from(single) != value && !value.is_nan();

@@ -16,6 +16,7 @@ pub(crate) use buffer::{Buffer, Recycler, Spare};
 use bytes::Bytes;
 pub(crate) use cast::convert;
 pub use dtype::{DType, Element};
+pub(crate) use halves::nearest as nearest_half;
 #[cfg(feature = "engine")]
 use ndarray::{ArrayView, Dimension};
 use smallvec::SmallVec;

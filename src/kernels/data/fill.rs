@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::Layout;
 use super::scalar::Scalar;
-use super::shapes::{Lengths, check_size, checked, known, reshaped, settled, shown};
+use super::shapes::{Lengths, check_repeated_strings, check_size, checked, known, reshaped, settled, shown};
 use crate::contract::{Context, Outputs, PadsEnd, Transform, single_input};
 use crate::error::{Error, Result, require};
 use crate::tensor::{Spec, Tensor};
@@ -85,6 +85,13 @@ impl Transform for PadEnd {
         let (dtype, shape) = (input.dtype(), settled(&self.lengths(&known(input.shape()))?));
         check_size(dtype, &shape)?;
         let fill = self.pad_value.as_ref().unwrap_or(&Scalar::nothing(dtype)).to_tensor(dtype)?;
+        if dtype.size().is_none()
+            && let Some(string) = fill.byte_strings()?.next()
+        {
+            check_repeated_strings(
+                (shape.iter().product::<usize>() as u64).saturating_mul(string.len() as u64),
+            )?;
+        }
         // Where only the first axis changes, what is kept is one run.
         if let Some(size) = dtype.size()
             && input.shape().get(1..).is_none_or(|inner| inner == &shape[1..])

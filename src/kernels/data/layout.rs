@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::shapes::check_repeated_strings;
 use crate::contract::Outputs;
 use crate::error::Result;
 use crate::tensor::{DType, Tensor};
@@ -196,6 +197,8 @@ pub(super) fn pick_others(
         places.iter().map(|&place| elements[place as usize].clone()).collect()
     }
     let inputs = inputs.iter().copied();
+    let lengths: Vec<_> = inputs.clone().flat_map(Tensor::byte_strings).flatten().map(<[u8]>::len).collect();
+    check_repeated_strings(places.iter().filter_map(|&at| Some(*lengths.get(at as usize)? as u64)).sum())?;
     outputs.push(match inputs.clone().next().map(Tensor::dtype) {
         Some(DType::Text) => Tensor::from_texts(&at(inputs.flat_map(Tensor::texts).flatten(), places), shape),
         Some(DType::Bytes) => {

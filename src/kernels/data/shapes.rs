@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
-use crate::limits::max_record_bytes;
+use crate::limits::{Limit, max_record_bytes};
 use crate::tensor::{DType, Spec};
 
 /// The lengths of a tensor's axes.
@@ -62,15 +62,16 @@ pub(super) fn shown(lengths: &[Option<usize>]) -> String {
 pub(super) fn check_size(dtype: DType, shape: &[usize]) -> Result<()> {
     // A string takes at least the number that says where it ends.
     let size = dtype.size().unwrap_or(size_of::<usize>()) as u64;
-    let (bytes, limit) =
-        (shape.iter().fold(size, |bytes, &len| bytes.saturating_mul(len.max(1) as u64)), max_record_bytes());
-    if bytes <= limit {
+    let bytes = shape.iter().fold(size, |bytes, &len| bytes.saturating_mul(len.max(1) as u64));
+    if bytes <= max_record_bytes() {
         return Ok(());
     }
-    Err(Error::sample(format_args!(
-        "a {} tensor has more than {limit} bytes; set_max_record_bytes raises that limit",
-        Spec::fixed(dtype, shape)
-    )))
+    Err(Limit::RecordBytes.refusal(&format_args!("a {} tensor is too large", Spec::fixed(dtype, shape))))
+}
+
+/// Fails unless a transform may make strings of so many bytes by repeating some.
+pub(super) fn check_repeated_strings(bytes: u64) -> Result<()> {
+    Limit::RecordBytes.check(bytes, format_args!("the strings would have {bytes} bytes"))
 }
 
 /// [`check_size`], as far as the spec tells. Batches are allocated from specs.

@@ -103,7 +103,7 @@ impl Canvas<'_> {
 }
 
 fn number<T: Number>(level: f64, dtype: DType) -> T {
-    T::from_f64(if dtype == DType::Bool { f64::from(level != 0.0) } else { level })
+    T::nearest(if dtype == DType::Bool { f64::from(level != 0.0) } else { level })
 }
 
 fn expect_image(eraser: &impl Eraser, spec: &Spec) -> Result<()> {

@@ -233,7 +233,7 @@ pub(super) fn check_statistics(count: usize, channels: usize) -> Result<()> {
 
 /// Fails unless the values are real numbers or bools.
 pub(super) fn check_real(dtype: DType) -> Result<()> {
-    if dtype.size().is_some() && !matches!(dtype, DType::C64 | DType::C128) {
+    if dtype.is_real() {
         return Ok(());
     }
     Err(Error::sample(format_args!("expected an image of real numbers, not of {dtype}")))

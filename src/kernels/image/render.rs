@@ -3,7 +3,7 @@
 use super::recipe::Recipe;
 use super::resample::{Resizer, RowResizer};
 use super::rows::{self, Stores};
-use super::view::Image;
+use super::view::{Image, Pixel, target_bytes};
 use super::writer::{Writer, WriterScratch, at_least};
 use crate::error::{Error, Result, require};
 use crate::kernels::geometry::Rect;
@@ -61,15 +61,8 @@ impl Recipe<'_> {
             (source.size(), source.pixel()) == (self.source, self.pixel),
             "the recipe was made for an image of another size or type"
         );
-        let count = (self.size().height * self.size().width).saturating_mul(self.pixel.channels);
-        require!(
-            (T::DTYPE, target.len()) == (self.dtype(), count),
-            "the target must hold {count} {} values, not {} {} values",
-            self.dtype(),
-            target.len(),
-            T::DTYPE
-        );
-        self.render_raw(Source::Pixels(source), bytemuck::cast_slice_mut(target), stores, simd, scratch)
+        let target = target_bytes(target, self.size(), Pixel { dtype: self.dtype(), ..self.pixel })?;
+        self.render_raw(Source::Pixels(source), target, stores, simd, scratch)
     }
 
     /// `source` is what the recipe was made for. `target` has the size and the alignment of the result.

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result, require};
 use crate::kernels::geometry::{Rect, Size};
-use crate::limits::max_image_pixels;
+use crate::limits::Limit;
 use crate::tensor::{DType, Element};
 
 /// What one pixel is made of.
@@ -139,12 +139,11 @@ pub(super) fn check_inside(part: Rect, size: Size) -> Result<()> {
 
 /// Fails unless an image of this size may be made.
 pub(super) fn check_pixel_count(size: Size) -> Result<()> {
-    let (Size { height, width }, limit) = (size, max_image_pixels());
-    match (height as u64).checked_mul(width as u64) {
-        Some(0) => Err(Error::sample(format_args!("a {height} x {width} image has no pixels"))),
-        Some(pixels) if pixels <= limit => Ok(()),
-        _ => Err(Error::sample(format_args!(
-            "a {height} x {width} image has more than {limit} pixels; set_max_image_pixels raises that limit"
-        ))),
+    let Size { height, width } = size;
+    match (height as u64).saturating_mul(width as u64) {
+        0 => Err(Error::sample(format_args!("a {height} x {width} image has no pixels"))),
+        pixels => {
+            Limit::ImagePixels.check(pixels, format_args!("a {height} x {width} image has too many pixels"))
+        }
     }
 }

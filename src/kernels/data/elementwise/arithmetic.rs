@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::program::{Operand, Operation};
-use super::types::{check_real, is_real, promoted, with_constant};
+use super::types::{check_real, promoted, with_constant};
 use super::{Program, Step, step_methods};
 use crate::contract::Transform;
 use crate::error::{Error, ErrorKind, Result};
@@ -14,7 +14,7 @@ use crate::tensor::{DType, Tensor};
 /// Fails unless the parameter of this name holds real numbers.
 pub(super) fn check_numbers(name: &str, constant: &Constant) -> Result<()> {
     match constant.tensor()?.dtype() {
-        dtype if is_real(dtype) => Ok(()),
+        dtype if dtype.is_real() => Ok(()),
         dtype => Err(Error::new(ErrorKind::Type, format_args!("{name} must hold real numbers, not {dtype}"))),
     }
 }

@@ -4,13 +4,8 @@ use crate::error::{Error, Result};
 use crate::kernels::data::{Constant, Scalar};
 use crate::tensor::DType;
 
-/// Whether it is a bool, an integer or a float.
-pub fn is_real(dtype: DType) -> bool {
-    dtype == DType::Bool || dtype.is_float() || dtype.integer_range().is_some()
-}
-
 pub fn check_real(dtype: DType) -> Result<()> {
-    if is_real(dtype) {
+    if dtype.is_real() {
         Ok(())
     } else {
         Err(Error::sample(format_args!("expected real numbers, not {dtype}")))

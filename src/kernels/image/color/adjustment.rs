@@ -108,7 +108,7 @@ impl Adjustment {
 
 /// Fails unless the values are integers or floats, or even uint8.
 pub(in crate::kernels::image) fn check_dtype(dtype: DType, only_bytes: bool) -> Result<()> {
-    let is_number = dtype.size().is_some() && !matches!(dtype, DType::Bool | DType::C64 | DType::C128);
+    let is_number = dtype.is_real() && dtype != DType::Bool;
     if dtype == DType::U8 || (is_number && !only_bytes) {
         return Ok(());
     }

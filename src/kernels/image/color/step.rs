@@ -4,7 +4,6 @@
 
 use smallvec::SmallVec;
 
-use super::wide::is_float;
 use super::{Adjustment, Library, adjust, check_channels, check_dtype};
 use crate::contract::{Context, Outputs, Transform, single_input};
 use crate::error::{Error, Result};
@@ -157,7 +156,7 @@ impl Takes {
     }
 
     fn dtype_after(self, dtype: DType) -> DType {
-        if self.values == Values::NumbersToFloat32 && is_float(dtype) { DType::F32 } else { dtype }
+        if self.values == Values::NumbersToFloat32 && dtype.is_float() { DType::F32 } else { dtype }
     }
 }
 

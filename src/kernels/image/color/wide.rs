@@ -6,10 +6,6 @@ use crate::kernels::image::rows::{Number, read_numbers, with_number_type, write_
 use crate::kernels::image::view::Image;
 use crate::tensor::DType;
 
-pub fn is_float(dtype: DType) -> bool {
-    matches!(dtype, DType::F16 | DType::F32 | DType::F64)
-}
-
 /// Replaces `values` with the numbers in these bytes.
 pub fn read(bytes: &[u8], dtype: DType, values: &mut Vec<f64>) {
     values.clear();
@@ -18,7 +14,7 @@ pub fn read(bytes: &[u8], dtype: DType, values: &mut Vec<f64>) {
 
 /// Writes the nearest numbers of this type.
 pub fn write(values: &[f64], dtype: DType, bytes: &mut [u8]) {
-    with_number_type!(dtype, T => write_numbers(bytes, values.iter().map(|&value| <T as Number>::from_f64(value))));
+    with_number_type!(dtype, T => write_numbers(bytes, values.iter().map(|&value| T::nearest(value))));
 }
 
 /// OpenCV's grey of a pixel that has one channel, or red, green and blue.
@@ -27,7 +23,7 @@ pub fn grey_of(pixel: &[f64], dtype: DType) -> f64 {
         |weights: [f64; 3]| pixel.iter().zip(weights).map(|(value, weight)| value * weight).sum::<f64>();
     match pixel {
         [level] => *level,
-        _ if is_float(dtype) => weigh([0.299, 0.587, 0.114]),
+        _ if dtype.is_float() => weigh([0.299, 0.587, 0.114]),
         _ => (weigh(grey::weights(Library::OpenCv).map(f64::from)) / 65536.0 + 0.5).floor(),
     }
 }
@@ -35,7 +31,7 @@ pub fn grey_of(pixel: &[f64], dtype: DType) -> f64 {
 /// `image` suits the adjustment, and `target` has its size.
 pub fn run(image: Image, adjustment: Adjustment, target: &mut [u8]) {
     let (size, dtype, channels) = (image.size(), image.pixel().dtype, image.pixel().channels);
-    let rounded = |value: f64| if is_float(dtype) { value } else { value.round_ties_even() };
+    let rounded = |value: f64| if dtype.is_float() { value } else { value.round_ties_even() };
     let mean = if let Adjustment::Contrast(_) = adjustment { rounded(mean_grey(image)) } else { 0.0 };
     let (mut row, mut columns, mut neighbours) = (Vec::new(), Vec::new(), Vec::new());
     for (y, target) in target.chunks_mut(target.len() / size.height).enumerate() {
@@ -64,7 +60,7 @@ pub fn run(image: Image, adjustment: Adjustment, target: &mut [u8]) {
                 let [hue, saturation, value] = rgb_to_hsv(*pixel);
                 *pixel = hsv_to_rgb([hue + turns, saturation, value]);
             }),
-            Adjustment::Gamma { gamma, gain } if is_float(dtype) => {
+            Adjustment::Gamma { gamma, gain } if dtype.is_float() => {
                 map(&mut row, |value| (gain * libm::pow(value.max(0.0), gamma)).clamp(0.0, 1.0));
             }
             Adjustment::Gamma { gamma, gain } => {

@@ -46,7 +46,7 @@ impl Floats {
 fn write<F: Number, T: Number>(sums: &[F], row: &mut [T], simd: Simd) {
     vectorized!(simd, {
         for (value, sum) in row.iter_mut().zip(sums) {
-            *value = T::from_f64(sum.to_f64());
+            *value = T::nearest(sum.to_f64());
         }
     });
 }
@@ -86,14 +86,14 @@ impl<F: Number + AddAssign + Mul<Output = F>> Rows<F> {
             let Some(y) = border.source(y, size.height) else { continue };
             let middle = &mut self.padded[before * channels..];
             with_number_type!(source.pixel().dtype, S => {
-                let values = read_numbers::<S>(source.row(y)).map(|value| F::from_f64(value.to_f64()));
-                vectorized!(simd, add_weighted(middle, values, F::from_f64(weight)));
+                let values = read_numbers::<S>(source.row(y)).map(|value| F::nearest(value.to_f64()));
+                vectorized!(simd, add_weighted(middle, values, F::nearest(weight)));
             });
         }
         extend_row(&mut self.padded, before, size.width, channels, border, F::zeroed());
         for (tap, &weight) in across.iter().enumerate() {
             let values = self.padded[tap * channels..].iter().copied();
-            vectorized!(simd, add_weighted(&mut self.sums, values, F::from_f64(weight)));
+            vectorized!(simd, add_weighted(&mut self.sums, values, F::nearest(weight)));
         }
     }
 }

@@ -192,7 +192,7 @@ fn reorder<const FROM: usize, const TO: usize, const SWAPS: bool>(
 
 fn convert_wide(source: Image, mode: ConvertMode, target: &mut [u8]) {
     let Pixel { dtype, channels } = source.pixel();
-    let opaque = if wide::is_float(dtype) { 1.0 } else { f64::MAX };
+    let opaque = if dtype.is_float() { 1.0 } else { f64::MAX };
     let (mut row, mut converted) = (Vec::new(), Vec::new());
     for (y, target) in target.chunks_mut(target.len() / source.size().height).enumerate() {
         wide::read(source.row(y), dtype, &mut row);

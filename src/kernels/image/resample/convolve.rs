@@ -7,7 +7,8 @@ use std::num::Wrapping;
 use std::ops::{AddAssign, Mul, Range};
 
 use super::{Axis, Job, Kernel};
-use crate::kernels::image::rows::{Number, read_numbers, vectorized, with_number_type, write_numbers};
+use crate::kernels::image::rows::{Number, read_numbers, with_number_type, write_numbers};
+use crate::simd::vectorized;
 use crate::tensor::DType;
 
 /// The channels that the horizontal pass sums at once.
@@ -95,7 +96,7 @@ impl Sum for f64 {
         match dtype {
             DType::Bool => write_numbers(row, sums.iter().map(|&sum| u8::from(sum > 0.5))),
             _ => {
-                with_number_type!(dtype, T => write_numbers(row, sums.iter().map(|&sum| T::from_f64(sum))))
+                with_number_type!(dtype, T => write_numbers(row, sums.iter().map(|&sum| T::nearest(sum))))
             }
         }
     }

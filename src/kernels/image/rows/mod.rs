@@ -13,8 +13,6 @@ pub(super) use normalize::{Formula, Normalizer};
 pub(super) use number::{Number, read_numbers, with_number_type, write_numbers};
 pub(super) use split::{copy_values, split};
 
-pub(super) use crate::simd::vectorized;
-
 /// Evaluates `$sized` with the constant `$n` equal to `$bytes` if that is a common size of a value or a
 /// pixel, so that copying one is a move and not a call. Evaluates `$other` for the rest.
 macro_rules! with_common_size {

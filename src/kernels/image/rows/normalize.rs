@@ -8,8 +8,8 @@ mod neon;
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
-use super::{Number, read_numbers, vectorized, with_number_type};
-use crate::simd::Simd;
+use super::{Number, read_numbers, with_number_type};
+use crate::simd::{Simd, vectorized};
 use crate::tensor::DType;
 
 /// The `f32`s in a cache line.

@@ -8,7 +8,7 @@ pub trait Number: Pod {
     fn to_f32(self) -> f32;
     fn to_f64(self) -> f64;
     /// The nearest value of this type; of two, the even one.
-    fn from_f64(value: f64) -> Self;
+    fn nearest(value: f64) -> Self;
 }
 
 macro_rules! numbers {
@@ -25,7 +25,7 @@ macro_rules! numbers {
             }
 
             #[inline(always)]
-            fn from_f64(value: f64) -> Self {
+            fn nearest(value: f64) -> Self {
                 $round(value) as Self
             }
         }
@@ -43,8 +43,9 @@ impl Number for f16 {
         self.into()
     }
 
-    fn from_f64(value: f64) -> Self {
-        Self::from_f64(value)
+    fn nearest(value: f64) -> Self {
+        // `f16::from_f64` rounds twice on some processors, and once on others.
+        crate::tensor::nearest_half(value)
     }
 }
 

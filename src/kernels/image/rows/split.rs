@@ -1,8 +1,8 @@
 //! Separates the channels of a row.
 
-use super::{vectorized, with_common_size};
+use super::with_common_size;
 use crate::kernels::image::view::Pixel;
-use crate::simd::Simd;
+use crate::simd::{Simd, vectorized};
 
 /// Writes each channel of `row` to `target`, where the channels start `plane_stride` bytes apart.
 pub fn split(row: &[u8], pixel: Pixel, target: &mut [u8], plane_stride: usize, simd: Simd) {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::{Context, Outputs, Transform, Unchanged, single_input};
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::kernels::data::Constant;
-use crate::kernels::data::elementwise::types::{check_real, is_real, promoted};
+use crate::kernels::data::elementwise::types::{check_real, promoted};
 use crate::kernels::slices::Real;
 use crate::simd::{Simd, vectorized};
 use crate::tensor::{DType, Spec, Tensor, convert};
@@ -80,7 +80,7 @@ impl Transform for LinearTransformation {
         let [matrix, mean] = self.arrays()?;
         let len = mean.element_count();
         require!(
-            len > 0 && matrix.shape() == [len, len] && is_real(matrix.dtype()) && is_real(mean.dtype()),
+            len > 0 && matrix.shape() == [len, len] && matrix.dtype().is_real() && mean.dtype().is_real(),
             "the matrix and the mean must be real numbers of shapes [D, D] and [D], not {} and {}",
             Spec::of(matrix),
             Spec::of(mean)

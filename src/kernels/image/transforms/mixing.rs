@@ -7,7 +7,6 @@ use super::parameters::check_probability;
 use crate::contract::{Context, Outputs, Transform};
 use crate::error::{Error, Result, require};
 use crate::kernels::data::blend::blend;
-use crate::kernels::data::elementwise::types::is_real;
 use crate::rng::Rng;
 use crate::tensor::{DType, Spec, Tensor};
 
@@ -29,7 +28,8 @@ fn mixed_specs(inputs: &[Spec], image_type: Option<DType>, label_type: DType) ->
         )));
     };
     let fits = |spec: &Spec, ranks: &[usize]| {
-        spec.dtype.is_none_or(is_real) && spec.shape.as_ref().is_none_or(|shape| ranks.contains(&shape.len()))
+        spec.dtype.is_none_or(DType::is_real)
+            && spec.shape.as_ref().is_none_or(|shape| ranks.contains(&shape.len()))
     };
     if !fits(images, &[4]) {
         return Err(Error::sample(format_args!("expected a batch of images, with 4 axes, not {images}")));

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::kernels::geometry::Size;
 use crate::kernels::image::Image;
 use crate::kernels::image::rows::{premultiply, unpremultiply};
-use crate::kernels::image::step::{Known, expect_image};
+use crate::kernels::image::step::{Known, expect_image, height_axis};
 use crate::kernels::image::view::Pixel;
 use crate::kernels::image::warp::{Sampling, Warp};
 use crate::rng::Rng;
@@ -112,7 +112,7 @@ pub(in crate::kernels::image) fn layout(input: &Tensor, takes_stacks: bool) -> R
     if !ranks.contains(&shape.len()) || shape.contains(&0) || dtype.size().is_none() {
         accept_images(&Spec::of(input), takes_stacks)?;
     }
-    let axis = shape.len().saturating_sub(3);
+    let axis = height_axis(shape.len());
     let pixel = Pixel { dtype, channels: shape.get(axis + 2).copied().unwrap_or(1) };
     Ok((Size { height: shape[axis], width: shape[axis + 1] }, pixel, axis))
 }
@@ -123,7 +123,7 @@ pub(super) fn specs<W: Warping>(warping: &W, interpolation: Inter, inputs: &[Spe
         .and_then(|()| spec.dtype.map_or(Ok(()), |dtype| interpolation.filter(false).accept(dtype)))
         .map_err(Error::pipeline)?;
     if let Some(shape) = spec.shape.as_mut().filter(|_| !warping.keeps_size()) {
-        let axis = shape.len().saturating_sub(3);
+        let axis = height_axis(shape.len());
         shape[axis..axis + 2].fill(None);
     }
     Ok(vec![spec])

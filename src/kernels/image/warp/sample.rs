@@ -87,7 +87,7 @@ impl<'a> Sampler<'a> {
         };
         for (value, &level) in fill.chunks_mut(pixel.value_bytes()).zip(sampling.fill.iter().cycle()) {
             with_number_type!(real_part, T => {
-                value[..size_of::<T>()].copy_from_slice(bytes_of(&<T as Number>::from_f64(level)));
+                value[..size_of::<T>()].copy_from_slice(bytes_of(&T::nearest(level)));
             });
         }
         // Pillow never blends with the fill.
@@ -266,7 +266,7 @@ impl<'a> Sampler<'a> {
                     sum += f64::from(down) * f64::from(across) * pod_read_unaligned::<T>(value).to_f64();
                 }
             }
-            target.copy_from_slice(bytes_of(&T::from_f64(sum)));
+            target.copy_from_slice(bytes_of(&T::nearest(sum)));
         }
     }
 }

@@ -13,9 +13,9 @@ mod neon;
 use std::ops::Range;
 
 use super::{Job, Kernel};
-use crate::kernels::image::rows::vectorized;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use crate::simd::Level;
+use crate::simd::vectorized;
 
 /// The bytes that a vector load takes from a pixel's offset.
 const LOAD: usize = 16;
