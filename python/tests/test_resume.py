@@ -244,3 +244,28 @@ def test_neither_a_new_seed_nor_a_peek_loses_the_place():
     next(iter(data))
     data.set_epoch(0)
     assert column(data) == column(rows)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda part: part.batch(2),
+        lambda part: part.repeat(4),
+        lambda part: part.repeat().batch(2).take(9),
+        lambda part: part.batch(2).repeat(4),
+        lambda part: (part + part.skip(1)).repeat(2).batch(3),
+        lambda part: fb.zip((part.repeat(3), part.rename("x", "y").repeat())),
+    ],
+)
+def test_any_ranks_state_resumes_uneven_shards_that_have_drifted_apart(steps):
+    def rank(number):
+        return steps(numbers(7, shuffle=True).shard(3, number, tail="uneven"))
+
+    expected = [column(rank(number)) for number in range(3)]
+    for saver in range(3):
+        data = rank(saver)
+        for done, _ in enumerate(data, 1):
+            for number in range(3):
+                resumed = rank(number)
+                resumed.load_state_dict(data.state_dict())
+                assert column(resumed) == expected[number][done:], (saver, number, done)

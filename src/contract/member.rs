@@ -15,9 +15,8 @@ use crate::error::{Error, Result, require};
 use crate::limits::MAX_TRANSFORM_DEPTH;
 use crate::tensor::{Spec, Tensor};
 
-/// A transform within another. In JSON it is `{"op": name, ...parameters}`, which
-/// [`make_transform`](crate::catalog::make_transform) reads. A transform with a member that is code has no
-/// [parameters](super::Describe::parameters).
+/// A transform within another. In JSON it is `{"op": name, ...parameters}`, which the catalog reads. A
+/// transform with a member that is code has no [parameters](super::Describe::parameters).
 ///
 /// The owner counts the member's [random operators](Transform::random_operators) after its own, and calls it
 /// with [`Context::for_members_from`]. The methods here name the member in its errors.

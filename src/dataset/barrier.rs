@@ -5,8 +5,8 @@ use std::task::Waker;
 use std::time::Duration;
 
 use crate::engine::plan::Hook;
-use crate::engine::runtime::lock;
 use crate::error::{Result, require};
+use crate::sync::lock;
 
 /// Lets a number of batches through `sync_wait`, and more with each [`Barrier::release`].
 #[derive(Clone)]

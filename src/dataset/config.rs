@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 
 use crate::engine::Settings;
-use crate::engine::runtime::{Seeding, lock};
+use crate::engine::runtime::Seeding;
+use crate::sync::lock;
 
 static SETTINGS: Mutex<Option<Settings>> = Mutex::new(None);
 static SEEDING: Mutex<Seeding> = Mutex::new(Seeding { seed: None, generation: 0 });

@@ -129,6 +129,16 @@ impl Batches {
         })
     }
 
+    /// Like `next`, but calls `check` first and while it waits, and gives that one's error.
+    pub(super) fn next_while(&mut self, check: &mut impl FnMut() -> Result<()>) -> Result<Option<Batch>> {
+        loop {
+            check()?;
+            if let Poll::Ready(batch) = self.next_within(Duration::from_millis(50)) {
+                return batch.transpose();
+            }
+        }
+    }
+
     fn started(&mut self) -> Result<&mut Pass> {
         let Self { dataset, parking, passes_to_follow, profiled, stride, pass, .. } = self;
         if let Some(pass) = pass {

@@ -14,7 +14,7 @@ use crate::tensor::{DType, Tensor};
 const TILE: u32 = 224;
 const GAP: u32 = 4;
 
-/// An image as floats, in `[H, W, 3]`.
+/// An image as floats, in `[H, W, 3]`. Of a large one only some pixels are kept, since many are held at once.
 struct Sample {
     height: u32,
     width: u32,
@@ -27,12 +27,21 @@ impl Dataset {
     /// Writes the first `count` images of the first epoch to a PNG file, side by side. It takes the first column
     /// that holds images, in any layout, and stretches normalised values back to the visible range.
     pub fn preview(&self, path: impl AsRef<Path>, count: usize) -> Result<()> {
+        self.preview_while(path, count, || Ok(()))
+    }
+
+    /// Like [`Dataset::preview`]. It calls `check` often, and stops at its first error.
+    pub fn preview_while(
+        &self,
+        path: impl AsRef<Path>,
+        count: usize,
+        mut check: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
         require!((1..=1024).contains(&count), "a preview shows from 1 to 1024 images, not {count}");
         let first_branch = self.plan.nodes().take_while(|node| !node.inputs.is_empty());
         let batch_axes = first_branch.filter(|node| matches!(node.kind, Kind::Batch(_))).count();
-        let mut samples = Vec::new();
-        for batch in self.peek()? {
-            let batch = batch?;
+        let (mut samples, mut pass) = (Vec::new(), self.peek()?);
+        while let Some(batch) = pass.next_while(&mut check)? {
             let wanted = count - samples.len();
             let found = batch
                 .columns()
@@ -82,7 +91,9 @@ impl Sample {
         };
         let floats = tensor.cast(DType::F32).ok().filter(|floats| floats.element_count() > 0)?;
         let floats = floats.values::<f32>().ok()?;
-        let pixels = (0..height).flat_map(|y| (0..width).map(move |x| y * steps[0] + x * steps[1]));
+        let gap = height.max(width).div_ceil(2 * TILE as usize);
+        let (height, width) = (height.div_ceil(gap), width.div_ceil(gap));
+        let pixels = (0..height).flat_map(|y| (0..width).map(move |x| gap * (y * steps[0] + x * steps[1])));
         let values =
             pixels.flat_map(|at| [0, 1, 2].map(|channel| floats[at + channel.min(channels - 1) * steps[2]]));
         Some(Self {

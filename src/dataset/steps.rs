@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::closures::Closure;
 use super::{Barrier, Columns, Dataset};
 use crate::cache::MemoryStore;
-use crate::contract::Transforms;
-use crate::contract::{RowStore, Transform, single_input};
+use crate::contract::{RowStore, Transform, Transforms, single_input};
 use crate::engine::order::{ENDLESS, Order, Part, PerClass, Shard, Weighted};
 use crate::engine::passes::check_caches;
 use crate::engine::plan::{

@@ -1,8 +1,6 @@
 //! Building a vocabulary from a dataset.
 
 use std::sync::Arc;
-use std::task::Poll;
-use std::time::Duration;
 
 use super::{Columns, Dataset};
 use crate::contract::Transform;
@@ -30,14 +28,7 @@ impl Dataset {
         let steps: Vec<Arc<dyn Transform>> = vec![counter.clone()];
         let counting = self.project(columns.clone())?.map_to(columns, "counted", steps)?;
         let mut pass = counting.batch(1024)?.once();
-        while let outcome @ (Poll::Pending | Poll::Ready(Some(_))) =
-            pass.next_within(Duration::from_millis(100))
-        {
-            if let Poll::Ready(Some(Err(error))) = outcome {
-                return Err(error);
-            }
-            check()?;
-        }
+        while pass.next_while(&mut check)?.is_some() {}
         counter.to_vocab(selection)
     }
 }

@@ -128,6 +128,18 @@ fn dropping_an_iterator_ends_its_work_and_frees_its_steps() {
 }
 
 #[test]
+fn dropping_an_iterator_ends_a_repeat_of_countless_empty_rounds() {
+    let (inflate, deadline) = (Inflate::default(), Instant::now() + Duration::from_secs(60));
+    let stream = numbers(0).map("x", inflate.clone()).unwrap().filter("x", |_| Ok(true)).unwrap();
+    assert!(stream.repeat(1 << 60).unwrap().iter().next_within(Duration::from_millis(20)).is_pending());
+    drop(stream);
+    while Arc::strong_count(&inflate.addresses) > 1 {
+        assert!(Instant::now() < deadline, "the driver still holds the transform");
+        std::thread::yield_now();
+    }
+}
+
+#[test]
 fn resuming_does_not_redo_the_rows_that_were_delivered() {
     let pipeline = |inflate: &Inflate, is_stream: bool| {
         let data = if is_stream { numbers(60).filter("x", |_| Ok(true)).unwrap() } else { numbers(60) };

@@ -1,13 +1,14 @@
 //! A transform with its own choice of back ends.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use super::{Placement, Preference, assign};
 use crate::contract::{Context, Describe, Execution, Lease, Member, Members, Outputs, Transform};
 use crate::error::Result;
+use crate::sync::lock;
 use crate::tensor::{DType, Spec, Tensor};
 
 /// A transform with a [`Preference`] of its own, which JSON holds as its parameter `device`.
@@ -45,13 +46,12 @@ impl Placed {
     }
 
     fn assigned(&self, inputs: Vec<Spec>) -> Result<Arc<Assigned>> {
-        let latest = || self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = latest().clone().filter(|known| known.inputs == inputs) {
+        if let Some(known) = lock(&self.latest).clone().filter(|known| known.inputs == inputs) {
             return Ok(known);
         }
         let (steps, _) = assign(std::slice::from_ref(&self.transform), &inputs, &self.preference)?;
         let assigned = Arc::new(Assigned { inputs, steps: steps.into_iter().collect() });
-        let _replaced = latest().replace(assigned.clone());
+        let _replaced = lock(&self.latest).replace(assigned.clone());
         Ok(assigned)
     }
 }

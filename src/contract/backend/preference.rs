@@ -25,7 +25,7 @@ pub(super) enum Left {
 }
 
 impl Preference {
-    /// These back ends, in this order. [`catalog::backends`](crate::catalog::backends) finds them by name.
+    /// These back ends, in this order. The catalog finds them by name.
     pub fn new(backends: impl IntoIterator<Item = Arc<dyn Backend>>) -> Self {
         Self(Arc::new(Chosen { backends: backends.into_iter().collect(), ..Chosen::default() }))
     }

@@ -34,7 +34,7 @@ impl Gathered {
     fn position(&self, row: Row) -> Result<u64> {
         row.error.map_or(Ok(()), Err)?;
         let (cell, len) = (&row.cells[0], self.rows.rows());
-        let is_integer = cell.dtype().name().contains("int");
+        let is_integer = cell.dtype().integer_range().is_some();
         let position = cell.cast(DType::I64).and_then(|cell| cell.item::<i64>()).ok().filter(|_| is_integer);
         position
             .and_then(|position| u64::try_from(position).ok())

@@ -152,6 +152,10 @@ impl Stream for Repeating {
             if is_barren || self.round >= self.count.unwrap_or(ENDLESS) - 1 {
                 return Ok(Next::End);
             }
+            // Empty rounds never wait, so nothing else would stop a great many of them.
+            if self.context.pool.shared.is_cancelled() {
+                return Ok(Next::Wait);
+            }
             self.round += 1;
             let lap = self.lap.round(self.number, self.round, self.count);
             // The old pass must let go of its source before the new one starts.

@@ -1,20 +1,16 @@
 //! Reading a source that has no positions, on a thread of its own, since it may block.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex};
-use std::task::Waker;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::{Next, Row, RowKey, Stream, StreamContext};
 use crate::contract::{Execution, Sink, StreamSource};
 use crate::engine::order::Lap;
-use crate::engine::runtime::{Cursor, Shared, lock, panic_error, wait};
+use crate::engine::runtime::{Channel, Cursor, Shared, guarded};
 use crate::error::{Error, Result};
 use crate::tensor::Tensor;
-
-const MOST_ROWS_AHEAD: usize = 1024;
 
 #[derive(Clone)]
 pub(crate) struct StreamOp {
@@ -29,23 +25,9 @@ enum Item {
     End(Result<()>),
 }
 
-#[derive(Default)]
-struct Queue {
-    items: VecDeque<Item>,
-    bytes: usize,
-    closed: bool,
-}
-
-struct Channel {
-    queue: Mutex<Queue>,
-    drained: Condvar,
-    budget: usize,
-    waker: Waker,
-}
-
 pub(super) struct Reading {
     source: Arc<dyn StreamSource>,
-    channel: Arc<Channel>,
+    channel: Arc<Channel<Item>>,
     /// What was taken off the channel in one go.
     items: VecDeque<Item>,
     key: RowKey,
@@ -59,13 +41,7 @@ impl Reading {
     pub fn open(op: &StreamOp, lap: Lap, cursor: &Cursor, context: &StreamContext) -> Result<Self> {
         let StreamOp { ref source, number, is_cached } = *op;
         let (first_new, checkpoint) = cursor.as_stream()?;
-        let channel = Channel {
-            queue: Mutex::default(),
-            drained: Condvar::new(),
-            budget: context.budget / 2,
-            waker: context.waker.clone(),
-        };
-        let channel = Arc::new(channel);
+        let channel = Arc::new(Channel::new(context.budget / 2, context.waker.clone()));
         let feeder = Feeder {
             channel: channel.clone(),
             shared: context.pool.shared.clone(),
@@ -94,11 +70,7 @@ impl Stream for Reading {
     fn poll(&mut self) -> Result<Next> {
         loop {
             if self.items.is_empty() {
-                let mut queue = lock(&self.channel.queue);
-                if !self.channel.has_room(&queue) {
-                    self.channel.drained.notify_one();
-                }
-                (self.items, queue.bytes) = (std::mem::take(&mut queue.items), 0);
+                self.items = self.channel.take_all();
             }
             match self.items.pop_front() {
                 None => return Ok(Next::Wait),
@@ -123,7 +95,7 @@ impl Stream for Reading {
                         return Err(self.at_fault(Error::pipeline(message)));
                     }
                     let key = self.key;
-                    self.key.index += 1;
+                    self.key.index = key.index.wrapping_add(1);
                     if key.index >= self.first_new {
                         return Ok(Next::Row(match cells {
                             Ok(cells) => Row { cells, key, ..Row::default() },
@@ -145,31 +117,13 @@ impl Stream for Reading {
 
 impl Drop for Reading {
     fn drop(&mut self) {
-        lock(&self.channel.queue).closed = true;
-        self.channel.drained.notify_one();
-    }
-}
-
-impl Channel {
-    fn has_room(&self, queue: &Queue) -> bool {
-        queue.items.is_empty() || (queue.items.len() < MOST_ROWS_AHEAD && queue.bytes < self.budget)
-    }
-
-    fn send(&self, item: Item, bytes: usize) {
-        let mut queue = lock(&self.queue);
-        let was_empty = queue.items.is_empty();
-        queue.items.push_back(item);
-        queue.bytes += bytes;
-        drop(queue);
-        if was_empty {
-            self.waker.wake_by_ref();
-        }
+        self.channel.close();
     }
 }
 
 /// The reading thread's end of the channel.
 struct Feeder {
-    channel: Arc<Channel>,
+    channel: Arc<Channel<Item>>,
     shared: Arc<Shared>,
     /// The rows of the current read.
     rows: usize,
@@ -180,9 +134,9 @@ struct Feeder {
 impl Feeder {
     fn run(mut self, source: &dyn StreamSource, key: u64, checkpoint: Option<Arc<Value>>) {
         let name: Arc<str> = source.name().into();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let outcome = guarded(|| {
             let mut reader = source.open(key, checkpoint.as_deref())?;
-            while self.await_room() {
+            while self.channel.await_room() && !self.shared.is_cancelled() {
                 let span = self.shared.start_span();
                 let more = reader.read(&mut self);
                 self.shared.end_span(
@@ -197,17 +151,11 @@ impl Feeder {
                 }
             }
             Ok(())
-        }));
-        self.channel.send(Item::End(outcome.unwrap_or_else(|panic| Err(panic_error(&*panic)))), 0);
-    }
-
-    /// False if nobody listens any more.
-    fn await_room(&self) -> bool {
-        let mut queue = lock(&self.channel.queue);
-        while !queue.closed && !self.channel.has_room(&queue) {
-            queue = wait(&self.channel.drained, queue);
+        });
+        // A pass that was cut short must not look complete.
+        if !self.shared.is_cancelled() {
+            self.channel.send(Item::End(outcome.flatten()), 0);
         }
-        !queue.closed
     }
 }
 
@@ -221,8 +169,7 @@ impl Sink for Feeder {
     }
 
     fn wants(&self) -> bool {
-        let queue = lock(&self.channel.queue);
-        !queue.closed && self.channel.has_room(&queue) && !self.shared.is_cancelled()
+        self.channel.wants() && !self.shared.is_cancelled()
     }
 
     fn push(&mut self, row: Vec<Tensor>) {

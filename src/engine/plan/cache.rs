@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::{ErrorMode, Kind, Operation, Plan};
 use crate::contract::RowStore;
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::Limit;
 
 /// The parameters of `cache`.
 #[derive(Clone)]
@@ -69,7 +69,7 @@ impl Cache {
         };
         let steps = self.steps.iter().flat_map(Plan::nodes).map(describe).collect::<Result<Vec<_>>>()?;
         // These decide which samples are bad.
-        let strictness = (tolerates_errors, limits::max_image_pixels(), limits::max_record_bytes());
+        let strictness = (tolerates_errors, Vec::from_iter(Limit::ALL.iter().map(|limit| limit.get())));
         Ok(hash(&json!([env!("CARGO_PKG_VERSION"), self.store.user_key(), strictness, steps, self.backends])))
     }
 

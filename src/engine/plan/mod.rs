@@ -82,7 +82,10 @@ impl Plan {
             inputs = inputs.iter().map(Self::counted).collect::<Result<_>>()?;
         }
         let depth = 1 + inputs.iter().map(|input| input.depth).max().unwrap_or(0);
-        let size = 1 + inputs.iter().map(|input| input.size).sum::<usize>();
+        // Indexed rows are compiled a second time, as their own replacements.
+        let replaces = matches!(kind, Kind::OnError(Tolerance { mode: ErrorMode::Replace, .. }));
+        let compiled = |input: &Plan| input.size << u8::from(replaces && input.indexed);
+        let size = 1 + inputs.iter().map(compiled).sum::<usize>();
         if depth > MAX_DEPTH || size > MAX_NODES {
             let message =
                 format!("a pipeline may be {MAX_DEPTH} steps deep and have {MAX_NODES} steps in all");

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::run::foreign_threads;
+use super::start::foreign_threads;
 use crate::contract::Execution;
 use crate::contract::backend::CPU;
 use crate::engine::lower::Surroundings;

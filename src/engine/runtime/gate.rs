@@ -2,9 +2,9 @@
 //! if it takes only one.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::Arc;
 
-use super::{lock, wait};
+use crate::sync::{Condvar, Mutex, lock, wait};
 
 pub(crate) struct Gate {
     capacity: usize,

@@ -1,13 +1,13 @@
 //! The threads that do a run's work. Each takes the oldest task that the budget allows, from any stage.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::lane::{Action, Lane, Task, Work};
-use super::{Shared, Worker, lock, panic_error, wait};
+use super::{Shared, Worker, guarded};
 use crate::engine::ops::{Assembly, OpKind, Row, RowKey, apply_steps};
 use crate::error::Result;
+use crate::sync::{Condvar, Mutex, MutexGuard, lock, wait};
 
 pub(crate) struct Pool {
     pub shared: Arc<Shared>,
@@ -100,18 +100,16 @@ impl Pool {
         let start = Instant::now();
         match action {
             Action::Fill(batch, mut piece) => {
-                if let Err(panic) = catch_unwind(AssertUnwindSafe(|| piece.fill(worker))) {
-                    piece.fail(panic_error(&*panic));
+                if let Err(error) = guarded(|| piece.fill(worker)) {
+                    piece.fail(error);
                 }
                 worker.ticket = None;
                 let spent = start.elapsed().saturating_sub(worker.waited);
                 self.board().lane(lane)?.deposit(job, batch, piece, spent)
             }
             Action::Finish(count, work, batches) => {
-                let rows = catch_unwind(AssertUnwindSafe(|| finish(work, batches, worker)));
-                let rows = rows.unwrap_or_else(|panic| {
-                    vec![Row::failed(RowKey::default(), panic_error(&*panic)); count]
-                });
+                let rows = guarded(|| finish(work, batches, worker))
+                    .unwrap_or_else(|error| vec![Row::failed(RowKey::default(), error); count]);
                 worker.ticket = None;
                 worker.filled.clear();
                 let (bytes, spent) =

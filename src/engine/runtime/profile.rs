@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::json;
 
-use super::lock;
 use crate::contract::Execution;
+use crate::sync::lock;
 
 /// The trace keeps the start of a long run; the totals cover all of it.
 const MOST_SPANS: usize = 200_000;

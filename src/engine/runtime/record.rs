@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use super::shared::Tally;
-use super::{Cursor, State, lock};
+use super::{Cursor, State};
 use crate::engine::ops::Op;
 use crate::engine::plan::Plan;
 use crate::error::Result;
+use crate::sync::lock;
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct Position {

@@ -1,17 +1,17 @@
 //! A dataset's progress from pass to pass: its seed, its next epoch, and where its latest pass is.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use super::profile::Recorder;
 use super::record::{Ledger, Position, Record};
-use super::run::{Event, Run, Stride};
-use super::{Cursor, Profile, State, lock};
+use super::run::Course;
+use super::start::{self, Stride};
+use super::{Cursor, Parking, Pass, State};
 use crate::engine::lower::Surroundings;
 use crate::engine::plan::{Kind, Plan};
 use crate::engine::{Settings, passes};
 use crate::error::{Error, ErrorKind, Result};
-use crate::tensor::Tensor;
+use crate::sync::lock;
 
 /// The seed that the user chose, if any. A new generation starts every dataset again at epoch 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,22 +38,6 @@ struct Progress {
     latest: Option<Arc<Mutex<Record>>>,
     after_peek: bool,
     starts_anew: bool,
-}
-
-/// Where a run waits between two passes, with the next epoch's first rows ready.
-#[derive(Clone, Default)]
-pub(crate) struct Parking(Arc<Mutex<Option<Parked>>>);
-
-impl Parking {
-    fn take(&self) -> Option<Parked> {
-        lock(&self.0).take()
-    }
-}
-
-struct Parked {
-    run: Run,
-    ticket: (Settings, u64, Position),
-    last_epoch: u64,
 }
 
 pub(crate) struct PassOptions {
@@ -143,7 +127,7 @@ impl Session {
         let plan = passes::canonical(&self.plan, settings)?;
         state.check(&plan)?;
         state.restore_sources(&plan)?;
-        let next = Position { epoch: state.epoch, cursor: state.cursor.clone() };
+        let next = Position { epoch: state.epoch, cursor: state.cursor_for(&plan) };
         *lock(&self.progress) = Progress {
             generation: seeding.generation,
             loaded_seed: Some(state.seed),
@@ -195,141 +179,19 @@ impl Session {
             }
         }
         let (seed, start) = self.next_start(seeding)?;
-        let ticket = (settings, seed, start);
-        let parked =
-            parking.take().filter(|parked| parked.ticket == ticket && !parked.run.is_orphaned() && !profiled);
-        let parked = parked.filter(|parked| parked.run.root.has_current_caches());
-        let (settings, _, start) = ticket;
-        let recorder = profiled.then(|| Arc::new(Recorder::new()));
-        let (run, last_epoch) = match parked {
-            Some(Parked { run, last_epoch, .. }) => (run, last_epoch),
+        let (run, last_epoch) = match parking.take(&settings, seed, &start).filter(|_| !profiled) {
+            Some(parked) => parked,
             None => {
-                let epochs = start.epoch..=start.epoch.saturating_add(passes_to_follow);
-                (
-                    Run::start(&plan, &settings, seed, epochs.clone(), &start.cursor, stride, recorder)?,
-                    *epochs.end(),
-                )
+                let last_epoch = start.epoch.saturating_add(passes_to_follow);
+                let course = Course { seed, epochs: start.epoch..=last_epoch, cursor: start.cursor.clone() };
+                let recorder = profiled.then(|| Arc::new(Recorder::new()));
+                (start::start(&plan, &settings, course, stride, recorder)?, last_epoch)
             }
         };
+        run.pool.shared.tally.forget_before(start.epoch);
         // A part of a pass counts its own rows.
         let start = if stride.is_some() { Position { cursor: Cursor::Start, ..start } } else { start };
         let record = self.register(Record::new(plan, &run.root, seed, start, run.pool.shared.tally.clone()));
-        let recorder = run.pool.shared.recorder.clone();
-        Ok(Pass {
-            run: Some(run),
-            record,
-            rows: 0,
-            settings,
-            parking,
-            last_epoch,
-            waiting_since: None,
-            failure: None,
-            recorder,
-        })
-    }
-}
-
-pub(crate) enum Step {
-    Row(Vec<Tensor>),
-    /// This row failed. The pass can go on with the next.
-    BadRow(Error),
-    /// The pass cannot go on, and says so again whenever it is asked.
-    Failed(Error),
-    End,
-    /// Nothing came in time.
-    Timeout,
-}
-
-/// One epoch of a dataset, or what was left of it.
-pub(crate) struct Pass {
-    run: Option<Run>,
-    record: Arc<Mutex<Record>>,
-    /// The rows that came, bad ones too.
-    rows: u64,
-    settings: Settings,
-    parking: Parking,
-    last_epoch: u64,
-    waiting_since: Option<Instant>,
-    failure: Option<Error>,
-    recorder: Option<Arc<Recorder>>,
-}
-
-impl Pass {
-    pub fn has_row_at_hand(&self) -> bool {
-        self.run.as_ref().is_some_and(Run::has_row_at_hand)
-    }
-
-    /// Waits for the next row, for about `timeout` at most.
-    pub fn next(&mut self, timeout: Duration) -> Step {
-        let Some(run) = &mut self.run else { return self.failure.clone().map_or(Step::End, Step::Failed) };
-        let mut entered = None;
-        let event = loop {
-            if let Some(event) = run.poll() {
-                break event;
-            }
-            let now = Instant::now();
-            if let Err(error) = run.pool.shared.check_hooks(now - *self.waiting_since.get_or_insert(now)) {
-                break Event::Failed(error);
-            }
-            match timeout.saturating_sub(now - *entered.get_or_insert(now)) {
-                Duration::ZERO => return Step::Timeout,
-                left => run.park(left.min(Duration::from_millis(250))),
-            }
-        };
-        if let Some((since, recorder)) = self.waiting_since.take().zip(self.recorder.as_ref()) {
-            recorder.record_wait(since);
-        }
-        match event {
-            Event::Row(row, cursor) => {
-                self.rows += 1;
-                if let Some(error) = row.error {
-                    return Step::BadRow(error);
-                }
-                let mut record = lock(&self.record);
-                record.rows = self.rows;
-                if let Some(cursor) = cursor {
-                    record.cursor = Ok(cursor);
-                }
-                Step::Row(row.cells)
-            }
-            Event::EpochEnd => {
-                self.end();
-                Step::End
-            }
-            Event::Failed(error) => {
-                (self.run, self.failure) = (None, Some(error.clone()));
-                Step::Failed(error)
-            }
-        }
-    }
-
-    fn end(&mut self) {
-        let mut record = lock(&self.record);
-        record.ended = true;
-        let (seed, epoch) = (record.seed, record.start.epoch);
-        drop(record);
-        if let Some(run) = self.run.take().filter(|_| epoch < self.last_epoch) {
-            let ticket = (self.settings.clone(), seed, Position { epoch: epoch + 1, cursor: Cursor::Start });
-            let replaced = lock(&self.parking.0).replace(Parked { run, ticket, last_epoch: self.last_epoch });
-            drop(replaced);
-        }
-    }
-
-    pub fn state(&self) -> Result<State> {
-        let state = lock(&self.record).state();
-        state()
-    }
-
-    /// What was measured so far, if the pass is being profiled.
-    pub fn profile(&self) -> Option<Profile> {
-        Some(self.recorder.as_ref()?.report(self.rows, self.settings.threads.get()))
-    }
-}
-
-impl Drop for Pass {
-    fn drop(&mut self) {
-        // The dataset keeps the record, which must not keep the ops and their buffers.
-        let mut record = lock(&self.record);
-        record.cursor = Ok(record.cursor());
+        Ok(Pass::new(run, last_epoch, record, settings, parking))
     }
 }

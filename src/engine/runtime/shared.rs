@@ -1,21 +1,29 @@
 //! What all threads of a run share, and the threads themselves.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Condvar, Mutex};
-use std::thread::JoinHandle;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::lock;
 use super::profile::Recorder;
 use crate::contract::Execution;
 use crate::engine::plan::Hook;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, panic_message};
+use crate::sync::atomic::{AtomicBool, Ordering};
+use crate::sync::thread::{Builder, JoinHandle};
+use crate::sync::{Condvar, Mutex, lock};
 
 /// Room for the deepest plan, and for an interpreter that is called at the bottom of it.
 const STACK_BYTES: usize = 16 << 20;
 /// How long a dropped run waits for threads that are inside users' code. Later they end by themselves.
 const GRACE: Duration = Duration::from_millis(300);
+
+/// Runs a part of a pipeline, and makes an error of its panic.
+pub(crate) fn guarded<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        Error::internal(format_args!("a step of the pipeline panicked: {}", panic_message(&*panic)))
+    })
+}
 
 #[derive(Default)]
 pub(crate) struct Shared {
@@ -41,6 +49,11 @@ impl Tally {
     /// Counts one more, and returns the handler's count.
     pub fn add(&self, epoch: u64, handler: usize) -> u64 {
         *lock(&self.0).entry((epoch, handler)).and_modify(|count| *count += 1).or_insert(1)
+    }
+
+    /// Keeps a run of many epochs from growing.
+    pub fn forget_before(&self, epoch: u64) {
+        lock(&self.0).retain(|(counted, _), _| *counted >= epoch);
     }
 
     pub fn of_epoch(&self, epoch: u64) -> u64 {
@@ -116,7 +129,7 @@ impl Shared {
         }
         lock(&self.threads).running += 1;
         let leaving = Leaving(self.clone());
-        let builder = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
+        let builder = Builder::new().name(name.to_owned()).stack_size(STACK_BYTES);
         let handle = builder.spawn(move || {
             let _leaving = leaving;
             work();

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Cursor;
-use crate::contract::StreamSource;
-use crate::contract::parse_parameters;
+use super::{Cursor, ranks};
+use crate::contract::{StreamSource, parse_parameters};
 use crate::engine::plan::{Kind, Plan, Portability, Resumability};
 use crate::error::{Error, Result, require};
 
@@ -74,6 +73,11 @@ impl State {
         let json: Value = serde_json::from_str(text).map_err(|error| not_a_state(&error))?;
         check_version(json["version"].as_u64().ok_or_else(|| not_a_state(&"it has no version"))?)?;
         parse_parameters(json).map_err(|error| not_a_state(&error))
+    }
+
+    /// Where a canonical plan that passed [`State::check`] goes on.
+    pub(super) fn cursor_for(&self, plan: &Plan) -> Cursor {
+        ranks::after_equal_steps(plan, &self.shards, &self.cursor).unwrap_or_else(|| self.cursor.clone())
     }
 
     /// Gives the plan's stream sources back what they carried.
