@@ -3,6 +3,8 @@
 //! A line here is all that a parameter struct needs to work in pipeline JSON. Its Python class and its entry
 //! in the reference are generated from [`definitions`].
 
+#[cfg(all(test, feature = "engine"))]
+mod examples;
 #[cfg(feature = "cli")]
 mod inspect;
 #[cfg(all(test, feature = "all-transforms", feature = "fast-resize"))]
@@ -45,6 +47,8 @@ const GROUPS: &[&[Entry]] = &[
     SMALL_KERNELS,
     #[cfg(feature = "plugins")]
     &[transform::<crate::backends::plugin::Plugin>("transforms")],
+    #[cfg(all(test, feature = "engine"))]
+    examples::ENTRIES,
 ];
 
 #[cfg(feature = "engine")]

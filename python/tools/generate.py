@@ -1,4 +1,4 @@
-"""Writes the transforms' Python classes and the reference pages from the Rust catalog: ``make generate``."""
+"""Writes the Python classes and the reference pages from the Rust catalog: ``make generate``."""
 
 import importlib.util
 import json
@@ -7,7 +7,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import gallery
@@ -24,6 +24,21 @@ NAMED_TYPES = {
     "Selection": "Selection",
 }
 ENCODERS = {"ArrayLike": "constant", "Scalar": "scalar", "Selection": "selections"}
+SOURCE_KEYWORDS = [
+    "num_samples: int | None = None",
+    "num_parallel_workers: int | None = None",
+    "shuffle: bool | Shuffle | None = None",
+    "sampler: SamplerLike | None = None",
+    "num_shards: int | None = None",
+    "shard_id: int | None = None",
+    "cache: DatasetCache | None = None",
+]
+SOURCE_IMPORTS = """from . import _arguments, _native, _samplers
+from ._cache import DatasetCache, with_cache
+from ._code import Workers
+from ._dataset import MappableDataset
+from ._samplers import Shuffle
+from ._sources import SamplerLike"""
 
 Json = dict[str, Any]
 
@@ -82,9 +97,8 @@ class Definition:
         self.doc: str = self.schema["description"]
         self.enums: dict[str, Json] = {}
         self.imports: set[str] = set()
-        self.parameters = [
-            self._parameter(name, field) for name, field in self.schema.get("properties", {}).items()
-        ]
+        fields = [self._parameter(name, field) for name, field in self.schema.get("properties", {}).items()]
+        self.parameters = sorted(fields, key=lambda field: field.default is not None or field.is_variadic)
 
     def _parameter(self, name: str, field: Json) -> Parameter:
         if field.get("x-variadic"):
@@ -141,6 +155,10 @@ class Definition:
             else parameter.name
         )
 
+    def has_figure(self) -> bool:
+        can_be_called = self.name in gallery.ARGUMENTS or not self.schema.get("required")
+        return self.module == "vision" and can_be_called
+
     def python_class(self) -> str:
         values = [f"{p.name}={self._checked(p)}" for p in self.parameters]
         return "\n".join(
@@ -153,10 +171,37 @@ class Definition:
             ]
         )
 
+    def _of_source(self, parameter: Parameter) -> Parameter:
+        """A source takes its choices as strings, and its paths also as path objects."""
+        annotation, default = parameter.annotation, parameter.default
+        for name, schema in self.enums.items():
+            choices = ", ".join(json.dumps(member) for member, _ in members(schema))
+            annotation = re.sub(rf"\b{name}\b", f"Literal[{choices}]", annotation)
+            default = default and re.sub(rf"^{name}\.(.*)", r'"\1"', default)
+        if parameter.name.endswith(("_dir", "_file", "_files")):
+            annotation = re.sub(r"\bstr\b", "_arguments.Path", annotation)
+        return replace(parameter, annotation=annotation, default=default)
+
+    def source_class(self) -> str:
+        parameters = list(map(self._of_source, self.parameters))
+        values = [f"{p.name}={self._checked(p)}" for p in parameters]
+        return "\n".join(
+            [
+                f"class {self.name}(MappableDataset):",
+                docstring(self.doc, "Args", [(p.name, p.doc) for p in parameters]),
+                "",
+                call("    def __init__", ["self", *map(str, parameters), "*", *SOURCE_KEYWORDS], " -> None:"),
+                "        chosen = _samplers.select(sampler, num_samples, shuffle, num_shards, shard_id)",
+                "        Workers.of(num_parallel_workers)",
+                call("        step = _arguments.step", [json.dumps(self.name), *values], ""),
+                "        super().__init__(with_cache(_native.Dataset.source(step), cache), chosen)",
+            ]
+        )
+
     def reference(self) -> Iterator[str]:
         yield f"## {self.name}"
         yield from paragraphs(self.doc)
-        if self.module == "vision":
+        if self.has_figure():
             yield f"![{self.name} on a picture](gallery/{self.name}.png)<br>`{gallery.call(self.name)}`"
         if self.parameters:
             rows = [
@@ -212,31 +257,51 @@ def imported(module: str, names: list[str], body: str) -> list[str]:
     return [f"from {module} import {', '.join(used)}"] * bool(used)
 
 
-def python_module(definitions: list[Definition]) -> str:
+def module_text(definitions: list[Definition], names: list[str], body: str, own_imports: list[str]) -> str:
+    containers = ", ".join(name for name in ("Callable", "Mapping", "Sequence") if f"{name}[" in body)
+    uses_any = any("Any" in p.annotation for definition in definitions for p in definition.parameters)
+    typing = ", ".join(["Any"] * uses_any + ["Literal"] * ("Literal[" in body))
+    groups = [
+        ["import enum"] * ("(enum.IntEnum)" in body)
+        + [f"from collections.abc import {containers}"] * bool(containers)
+        + [f"from typing import {typing}"] * bool(typing),
+        imported("numpy.typing", ["ArrayLike", "DTypeLike"], body),
+        own_imports,
+    ]
+    imports = "\n\n".join("\n".join(group) for group in groups if group)
+    exported = "".join(
+        f'    "{name}",\n' for name in sorted(names, key=lambda name: (not name.isupper(), name))
+    )
+    return f'"""{NOTICE}"""\n\n{imports}\n\n__all__ = [\n{exported}]\n\n\n{body}\n'
+
+
+def transform_module(definitions: list[Definition]) -> str:
     enums = enums_of(definitions)
     classes = [enum_class(*item) for item in enums.items()] + [
         definition.python_class() for definition in definitions
     ]
     body = "\n\n\n".join(classes)
-    containers = ", ".join(name for name in ("Callable", "Mapping", "Sequence") if f"{name}[" in body)
-    uses_any = any("Any" in p.annotation for definition in definitions for p in definition.parameters)
-    groups = [
-        ["import enum"] * bool(enums)
-        + [f"from collections.abc import {containers}"] * bool(containers)
-        + ["from typing import Any"] * uses_any,
-        imported("numpy.typing", ["ArrayLike", "DTypeLike"], body),
-        imported("..", ["_arguments", "_constants"], body)
-        + imported(".._constants", ["Scalar", "Selection"], body)
-        + ["from .._transform import Transform"]
-        + sorted({line for definition in definitions for line in definition.imports}),
+    imports = [
+        *imported("..", ["_arguments", "_constants"], body),
+        *imported(".._constants", ["Scalar", "Selection"], body),
+        "from .._transform import Transform",
+        *sorted({line for definition in definitions for line in definition.imports}),
     ]
-    imports = "\n\n".join("\n".join(group) for group in groups if group)
-    names = sorted(
-        [*enums, *(definition.name for definition in definitions)],
-        key=lambda name: (not name.isupper(), name),
-    )
-    exported = "".join(f'    "{name}",\n' for name in names)
-    return f'"""{NOTICE}"""\n\n{imports}\n\n__all__ = [\n{exported}]\n\n\n{body}\n'
+    return module_text(definitions, [*enums, *(definition.name for definition in definitions)], body, imports)
+
+
+def source_module(definitions: list[Definition]) -> str:
+    if not definitions:
+        return f'"""{NOTICE}"""\n\n# Each source has a class of its own so far.\n__all__: list[str] = []\n'
+    body = "\n\n\n".join(definition.source_class() for definition in definitions)
+    return module_text(definitions, [definition.name for definition in definitions], body, [SOURCE_IMPORTS])
+
+
+def without_class(sources: list[Definition]) -> list[Definition]:
+    """Those for which the package has no class of its own, as it does where MindSpore sets the signature."""
+    files = [path for path in (ROOT / "python/forebay").glob("*.py") if path.stem != "_generated"]
+    code = "".join(path.read_text(encoding="utf-8") for path in files)
+    return [source for source in sources if f"\nclass {source.name}(" not in code]
 
 
 def reference_page(module: str, definitions: list[Definition]) -> str:
@@ -273,14 +338,15 @@ def generated_files() -> dict[pathlib.Path, str]:
         modules.setdefault(definition.module, []).append(definition)
     classes = {module: definitions for module, definitions in modules.items() if module != "sources"}
     files = {
-        ROOT / "python/forebay" / module / "_generated.py": python_module(entries)
+        ROOT / "python/forebay" / module / "_generated.py": transform_module(entries)
         for module, entries in classes.items()
     }
+    files[ROOT / "python/forebay/_generated.py"] = source_module(without_class(modules["sources"]))
     return files | {ROOT / f"docs/reference/{item[0]}.md": reference_page(*item) for item in modules.items()}
 
 
 def illustrated() -> list[str]:
-    return sorted(entry["name"] for entry in catalog() if entry["module"] == "vision")
+    return sorted(definition.name for definition in map(Definition, catalog()) if definition.has_figure())
 
 
 if __name__ == "__main__":

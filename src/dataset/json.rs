@@ -73,3 +73,21 @@ impl Dataset {
         Ok(Self { seed, backends, ..Self::from(plan) })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Dataset;
+
+    #[test]
+    fn the_contributors_examples_run_from_their_pipeline_file() {
+        let page = std::fs::read_to_string("CONTRIBUTING.md").unwrap();
+        let json = page.split("```").find_map(|block| block.strip_prefix("json")).unwrap();
+        let (folder, samples) = (tempfile::tempdir().unwrap(), [-2.0_f32, 0.5, 3.0, -0.25]);
+        std::fs::write(folder.path().join("sound.f32"), bytemuck::cast_slice(&samples)).unwrap();
+        std::fs::write(folder.path().join("pipeline.json"), json).unwrap();
+        let data = Dataset::from_json_file(folder.path().join("pipeline.json"), None).unwrap();
+        let batch = data.iter().next().unwrap().unwrap();
+        let clipped: ndarray::ArrayView2<f32> = batch.view("samples").unwrap();
+        assert_eq!(clipped, ndarray::array![[-1.0, 0.5], [1.0, -0.25]]);
+    }
+}
