@@ -88,14 +88,7 @@ class TFRecordDataset(_Records):
         if schema is not None:
             schema = as_schema(schema)
             num_samples = _arguments.optional_integer("num_samples", num_samples, 0) or schema.num_rows
-            columns = [
-                {
-                    "name": column["name"],
-                    "dtype": column["type"],
-                    "shape": [None if axis < 0 else axis for axis in column["shape"]],
-                }
-                for column in schema.columns
-            ]
+            columns = schema._for_engine()
         # As in MindSpore, a number of rows for compressed files implies equal shards.
         is_equal = _arguments.flag("shard_equal_rows", shard_equal_rows) or bool(
             compression_type and num_samples
@@ -142,7 +135,7 @@ class TextFileDataset(_Records):
 
 
 class CSVDataset(_Records):
-    """CSV files, as Python's ``csv`` module reads them. The rows are shuffled by default.
+    """CSV files. The rows are shuffled by default.
 
     Args:
         dataset_files: A path, a glob pattern or a list of those. The files are sorted by path.
@@ -152,6 +145,7 @@ class CSVDataset(_Records):
         column_names: For files without a header.
         encoding: The encoding of files without a byte order mark. By default UTF-8.
         skip_lines: How many lines at the top of each file are passed over, such as a title.
+        literal_quotes: Whether quotes are plain text, as in tab-separated files that never quote a field.
         index_dir: Keeps the offset tables here, and not in the user's cache folder.
     """
 
@@ -170,6 +164,7 @@ class CSVDataset(_Records):
         encoding: str | None = None,
         *,
         skip_lines: int = 0,
+        literal_quotes: bool = False,
         index_dir: Path | None = None,
     ) -> None:
         if not isinstance(field_delim, str):
@@ -188,6 +183,7 @@ class CSVDataset(_Records):
             column_defaults=column_defaults and list(map(_zero_like, column_defaults)),
             column_names=_optional_names("column_names", column_names),
             skip_lines=_arguments.integer("skip_lines", skip_lines, 0),
+            literal_quotes=_arguments.flag("literal_quotes", literal_quotes),
             encoding=encoding,
             index_dir=index_dir,
         )

@@ -1,6 +1,7 @@
 """TextFileDataset, CSVDataset, JsonLinesDataset and CLUEDataset."""
 
 import bz2
+import contextlib
 import csv
 import gzip
 import io
@@ -34,6 +35,9 @@ SAVED_AS = {
     "cr-crlf": lambda text: text.replace("\n", "\r\r\n"),
     "no last line end": lambda text: text[:-1],
     "empty lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "ctrl-z": lambda text: text + "\x1a",
+    "ctrl-z on the last line": lambda text: (text[:-1] + "\x1a").encode("utf-16"),
+    "joined with byte order marks": lambda text: "".join("\ufeff" + line for line in text.splitlines(True)),
     "utf-16-le": lambda text: ("\ufeff" + text).encode("utf-16-le"),
     "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
 }
@@ -67,6 +71,13 @@ def test_another_encoding_must_be_named(read, source, encoding):
 def test_what_is_not_text_is_refused(read, source):
     with pytest.raises(RuntimeError, match="compressed with bzip2"):
         read(source, bz2.compress(CLEAN[source][0].encode()))
+    with pytest.raises(RuntimeError, match="Git LFS pointer"):
+        read(source, "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
+    with pytest.raises(RuntimeError, match="rich text"):
+        read(source, "{\\rtf1\\ansi words}")
+    for tail in (bytes(100), "more\r\n".encode("utf-16-le")):
+        with pytest.raises(RuntimeError, match=r"data, line \d"):
+            rows(read(source, CLEAN[source][0].encode() + tail).batch(100))
     with pytest.raises(ValueError, match="'klingon' is not an encoding"):
         read(source, CLEAN[source][0], encoding="klingon")
 
@@ -103,11 +114,11 @@ def test_csv_is_read_as_python_reads_it(read):
     def cell():
         pieces = rng.choices(["a", " ", "é", '5" nail', ",", "\n", "\r\n", "\ufeff"], k=rng.randrange(4))
         if rng.random() < 0.5:
-            return '"' + "".join(pieces).replace('"', '""') + '"' + rng.choice(["", "", 'x"y'])
+            return '"' + "".join(pieces).replace('"', '""') + '"'
         return "".join(piece for piece in pieces if piece not in ",\r\n")
 
-    text = "a,b,c\n" + "".join(
-        f"{cell()},{cell()},{cell()}.\n{cell()}.,{cell()},{cell()}\r\n" for _ in range(1000)
+    text = "a,b,c\n" + "".join(f"{cell()},{cell()},.\n.,{cell()},{cell()}\r\n" for _ in range(1000)).replace(
+        "\n\ufeff", "\n."
     )
     assert rows(read(fb.CSVDataset, text)) == list(csv.DictReader(io.StringIO(text, newline="")))
 
@@ -122,7 +133,16 @@ def test_csv_column_defaults_give_types(read):
 
 @pytest.mark.parametrize(
     ("default", "cell"),
-    [(0, "12abc"), (0, '"1,5"'), (0, "1.5"), (0, ""), (0, "3000000000"), (0.0, '"1,5"'), (0.0, "1e60")],
+    [
+        (0, "12abc"),
+        (0, '"1,5"'),
+        (0, "1.5"),
+        (0, "1.000"),
+        (0, ""),
+        (0, "3000000000"),
+        (0.0, '"1,5"'),
+        (0.0, "1e60"),
+    ],
 )
 def test_a_csv_cell_is_a_whole_number_or_an_error(read, default, cell):
     data = read(fb.CSVDataset, f'a,b\n"x\ny",1\nz,{cell}\n', column_defaults=["", default])
@@ -141,6 +161,19 @@ def test_a_csv_cell_is_a_whole_number_or_an_error(read, default, cell):
         ("Report,\na,b\n1,2\n", "skip_lines"),
         ("Report,\n,\na,b\n1,2\n", "skip_lines"),
         ("a,b,\n1,2,\n1,2,3\n", "line 3: it has 3 fields"),
+        ("name;price, EUR\nx;2,5\n", "field_delim"),
+        ("sep=;\na;b\n1;2\n", "says that ';' separates"),
+        ("# Exported today\n# by me\na,b\n1,2\n3,4\n", "skip_lines"),
+        ("Report,,\nof today,,\na,b,c\n1,2,3\n", "skip_lines"),
+        ("5.1,setosa\n4.9,virginica\n", "looks like a row"),
+        ("0,good\n1,bad\n", "looks like a row"),
+        ("a.jpg,1\nb.jpg,0\nc.jpg,1\n", "looks like a row"),
+        ("a,b\n1,2\na,b\n3,4\n", "line 3: it is a header"),
+        ("\ufeff,b\n1,2\n\ufeff,b\n3,4\n", "line 3: it is a header"),
+        ('a,b\n1,2\n\ufeff"3",4\n', "line 3: it starts with a byte order mark"),
+        ('a,b\n"Yes" he said,2\n', "line 2: text follows the closing quote"),
+        ('a,b\n1,"say \\"hi\\""\n', "line 2: text follows the closing quote"),
+        ('a,b\n1,"stray\n2,x\n3,"another\n', "line 2: text follows the closing quote"),
         ("a,a\n1,2\n", "field 2 of the header"),
         ("a,b\n1,2\n1,2,3\n", "line 3: it has 3 fields"),
         ("a,b\n1,2\n1", "line 3: it has 1 fields"),
@@ -150,6 +183,45 @@ def test_a_csv_cell_is_a_whole_number_or_an_error(read, default, cell):
 def test_a_doubtful_csv_file_names_the_cause(read, text, message):
     with pytest.raises(RuntimeError, match=message):
         rows(read(fb.CSVDataset, text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'sep=,\r\nn,s\r\n1,"x,"\r\n2,y\r\n',
+        '"sep=,"\nn,s\n1,"x,"\n2,y\n'.encode("utf-16"),
+        'n, s\n1,  "x,"\n2, y\n',
+        ' n ,s \n1,"x," \n2,y\n',
+        'n,s,,,\n1,"x,",,,\n2,y,\n,,,,\n',
+        'n,s\n1.0,"x,"\n2.0,y\n',
+    ],
+    ids=["sep", "quoted sep", "spaced", "padded", "empty columns", "whole floats"],
+)
+def test_csv_as_people_write_it(read, text):
+    data = read(fb.CSVDataset, text, column_defaults=[0])
+    assert rows(data) == [{"n": 1, "s": "x,"}, {"n": 2, "s": "y"}]
+    assert rows(data.batch(2)) == [{"n": [1, 2], "s": ["x,", "y"]}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0,1\n0,1\n", "0,1,label\n1,0,x\n", "land,2019,2020\nx,1,2\n", "word\nword\n", 'a,"b, c"\n1, 2\n'],
+)
+def test_unusual_csv_headers_are_headers(read, text):
+    assert rows(read(fb.CSVDataset, text)) == list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_header_is_no_row_under_column_names(read):
+    data = read(fb.CSVDataset, "a,b\n1,2\n", column_names=["a", "b"])
+    with pytest.raises(RuntimeError, match=r"line 1: it is a header.*skip_lines"):
+        rows(data)
+    assert rows(data.skip(1)) == [{"a": "1", "b": "2"}]
+
+
+def test_literal_quotes(read):
+    text = 'a\tb\n"Yes," he said\t"stray\nx\t"y"\n'
+    expected = list(csv.DictReader(io.StringIO(text), delimiter="\t", quoting=csv.QUOTE_NONE))
+    assert rows(read(fb.CSVDataset, text, field_delim="\t", literal_quotes=True)) == expected
 
 
 def test_csv_from_a_spreadsheet(read):
@@ -243,9 +315,19 @@ def test_a_broken_json_line_is_a_bad_sample(read, line):
     assert rows(data.on_error("skip")) == [{"x": 7}]
 
 
-def test_indented_json_is_refused_on_opening(read):
-    with pytest.raises(RuntimeError, match="line 1: it is not one JSON value on one line"):
-        read(fb.JsonLinesDataset, json.dumps([{"x": 1}], indent=1))
+@pytest.mark.parametrize(
+    ("value", "indent", "cause"),
+    [([{"x": 1}], 1, "one JSON array"), ([{"x": 1}], None, "one JSON array"), ({"x": 1}, 1, "indented JSON")],
+)
+def test_other_json_is_refused_on_opening(read, value, indent, cause):
+    with pytest.raises(RuntimeError, match=f"line 1: .*{cause}"):
+        read(fb.JsonLinesDataset, json.dumps(value, indent=indent))
+
+
+def test_json_keys_are_matched_as_python_matches_them(read):
+    text = '{"a": 1, "\\u0061": 2, "b.c": 3, "b": {"c": 4, "d": 5}}'
+    data = read(fb.JsonLinesDataset, text, columns_list=["b.d", "a", "b.c"])
+    assert rows(data) == [{"b.d": 5, "a": json.loads(text)["a"], "b.c": 3}]
 
 
 def test_clue_fields(read):
@@ -263,9 +345,12 @@ def test_clue_fields(read):
 def test_batches_of_any_csv_fields_are_as_python_reads_them(read):
     rng = random.Random(0)
     pieces = ["a", "é", " ", '"', '""', ",", "long enough to need several words of eight bytes", '"\r\n"']
-    lines = ("x" + "".join(rng.choices(pieces, k=rng.randrange(7))) + "\n" for _ in range(6000))
-    parsed = ((line, list(csv.reader(io.StringIO(line + "end", newline="")))) for line in lines)
-    kept = [(line, found[0]) for line, found in parsed if len(found[0]) == 2 and found[1:] == [["end"]]]
+    lines = ("x" + "".join(rng.choices(pieces, k=rng.randrange(7))) + "\n" for _ in range(7000))
+    kept = []
+    for line in lines:
+        with contextlib.suppress(csv.Error):
+            first, *rest = csv.reader(io.StringIO(line + "end", newline=""), strict=True)
+            kept += [(line, first)] * (len(first) == 2 and rest == [["end"]])
     assert len(kept) > 900
     data = (
         read(fb.CSVDataset, "a,b\n" + "".join(line for line, _ in kept)).project(["b", "a"]).batch(len(kept))

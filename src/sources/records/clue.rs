@@ -1,14 +1,14 @@
 //! The classification tasks of CLUE, which are JSON Lines with known fields.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{self, FileOrder, Inputs};
+use super::inputs::{Inputs, record_source};
 use super::json::{Field, Form, Objects};
 use super::lines::{Grammar, Texts};
-use crate::contract::{Describe, OpenSource, Opened};
+use crate::contract::Opened;
 use crate::error::Result;
 use crate::storage::Files;
 use crate::tensor::DType;
@@ -97,25 +97,11 @@ impl ClueOptions {
         names.into_iter().map(field).collect()
     }
 
-    fn opened(mut self) -> Result<Opened> {
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::Sorted,
-        )?;
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let texts = Texts::open(inputs, Grammar::Json, self.encoding.as_deref())?;
-        let decoder = Objects { encodings: texts.encodings.clone(), fields: self.fields() };
+        let decoder = Objects::new(texts.encodings.clone(), self.fields());
         texts.opened(self, decoder.schema()?, decoder)
     }
 }
 
-impl OpenSource for ClueOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(ClueOptions, Sorted);

@@ -1,6 +1,6 @@
 //! The parameters that all formats have, and the files that they lead to.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::shard::{Scan, Shards};
 use super::table::Store;
@@ -52,10 +52,25 @@ impl Inputs {
     }
 }
 
-/// Does [`OpenSource::relocate`](crate::contract::OpenSource::relocate) for the two paths of every format.
-pub(super) fn relocate(files: &mut Files, index_dir: &mut Option<PathBuf>, base: &Path, data: Option<&Path>) {
-    files.relocate(base, data);
-    if let Some(folder) = index_dir {
-        storage::relocate(folder, base, None);
-    }
+/// Implements `OpenSource` for the options of a format. They have the fields `dataset_files`, `index_dir` and
+/// `shuffle_files`, and a method `opened` that takes the [`Inputs`].
+macro_rules! record_source {
+    ($options:ty, $order:ident) => {
+        impl $crate::contract::OpenSource for $options {
+            fn open(&self) -> $crate::error::Result<$crate::contract::Opened> {
+                let (mut own, order) = (self.clone(), $crate::sources::records::inputs::FileOrder::$order);
+                Inputs::open(&mut own.dataset_files, &mut own.index_dir, own.shuffle_files, order)
+                    .and_then(|inputs| own.opened(inputs))
+                    .map_err(|error| error.in_operator($crate::contract::Describe::name(self)))
+            }
+
+            fn relocate(&mut self, base: &std::path::Path, data: Option<&std::path::Path>) {
+                self.dataset_files.relocate(base, data);
+                if let Some(folder) = &mut self.index_dir {
+                    $crate::storage::relocate(folder, base, None);
+                }
+            }
+        }
+    };
 }
+pub(super) use record_source;

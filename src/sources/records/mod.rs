@@ -10,10 +10,12 @@
 mod clue;
 mod compression;
 mod csv;
+mod faults;
 mod indexed;
 mod inputs;
 mod json;
 mod lines;
+mod names;
 mod numbers;
 mod recognise;
 mod shard;

@@ -98,8 +98,3 @@ pub(super) fn write(
         F64 f64: |number| number.float(|value| value),
     }
 }
-
-/// The start of a value, short enough for a message.
-pub(super) fn excerpt(text: &str) -> String {
-    text.char_indices().nth(60).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
-}

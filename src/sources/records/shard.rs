@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::faults::{checked_len, no_rows};
 use super::table::{Store, Table};
-use crate::error::{Error, ErrorKind, Result};
-use crate::limits;
+use crate::error::Result;
 use crate::storage::{self, DataFile};
 
 /// How much of a file is scanned at a time. Data of this size in all is scanned when it is opened.
@@ -21,6 +21,11 @@ pub(super) trait Scan: Send + Sync {
     /// The table of at least the next [`STRETCH_BYTES`] with the scan that goes on from there, or that of all
     /// the rest.
     fn next(&self, file: &DataFile) -> Result<(Table, Option<Box<dyn Scan>>)>;
+
+    /// Whether it could have made the marks and notes of a stored table.
+    fn accepts(&self, _table: &Table) -> bool {
+        true
+    }
 }
 
 struct Stretch {
@@ -157,7 +162,7 @@ impl Shards {
         let (scan, first_row) = match nth.checked_sub(1).and_then(|latest| shard.stretches[latest].get()) {
             Some(latest @ Stretch { rest: Some(scan), .. }) => (scan, latest.end()),
             Some(last) => return Ok(last),
-            None => match self.store.load(&shard.file) {
+            None => match self.store.load(&shard.file).filter(|table| self.scan.accepts(table)) {
                 Some(table) => {
                     return Ok(shard.stretches[0].get_or_init(|| Stretch {
                         table,
@@ -215,28 +220,5 @@ impl Shards {
         }
         self.file(file).read_at(span.start, &mut buffer[..len])?;
         Ok(&buffer[..len])
-    }
-}
-
-/// The length of a record, if it is within the limit.
-pub(super) fn checked_len(len: u64) -> Result<usize> {
-    let limit = limits::max_record_bytes();
-    usize::try_from(len).ok().filter(|_| len <= limit).ok_or_else(|| {
-        Error::sample(format_args!(
-            "the record has {len} bytes; raise max_record_bytes, now {limit}, to read it"
-        ))
-    })
-}
-
-/// The error for a bad record without which the source cannot go on.
-pub(super) fn fatal(error: Error, place: impl std::fmt::Display) -> Error {
-    if error.kind() == ErrorKind::Sample { Error::pipeline(error) } else { error }.at_record(place)
-}
-
-pub(super) fn no_rows<'a>(mut files: impl ExactSizeIterator<Item = &'a DataFile>) -> Error {
-    let first = files.next().map(|file| file.path.display().to_string()).unwrap_or_default();
-    match files.len() {
-        0 => Error::pipeline(format_args!("{first} has no rows")),
-        others => Error::pipeline(format_args!("{first} and the {others} other files have no rows")),
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::faults::no_rows;
 use super::indexed::Decoder;
 use super::inputs::Inputs;
-use super::shard::no_rows;
 use crate::contract::{Describe, Occasion, Opened, Reader, Sink, StreamSource, Workspace};
 use crate::error::{Error, ErrorKind, Result, require};
 use crate::rng::Rng;

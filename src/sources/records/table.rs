@@ -62,8 +62,16 @@ impl Table {
         for part in [cast_slice_mut(starts), cast_slice_mut(marks), &mut notes[..], &mut checksum] {
             file.read_exact(part).ok()?;
         }
-        (checksum == checksum_of(&[cast_slice(&table.starts), cast_slice(&table.marks), &table.notes]))
-            .then_some(table)
+        let is_whole =
+            checksum == checksum_of(&[cast_slice(&table.starts), cast_slice(&table.marks), &table.notes]);
+        (is_whole && table.fits(stamp.size)).then_some(table)
+    }
+
+    /// Whether it can be the table of a file of this size.
+    fn fits(&self, size: u64) -> bool {
+        self.starts.is_sorted()
+            && self.starts.last().is_some_and(|&end| end <= size)
+            && [0, self.rows()].contains(&self.marks.len())
     }
 
     /// Stores the tables of a file's stretches as one. Writers that race each rename a whole table into place, so
@@ -160,6 +168,10 @@ mod tests {
         assert_eq!(Table::load(&path, stamp), Some(table));
         assert_eq!(Table::load(&path, Stamp { size: 10, ..stamp }), None);
         let whole = fs::read(&path).unwrap();
+        for starts in [vec![0, 9, 4], vec![0, 4, 10], vec![0, 9]] {
+            Table::store(&[&Table { starts, marks: vec![1, 3], notes: Vec::new() }], &path, stamp).unwrap();
+            assert_eq!(Table::load(&path, stamp), None);
+        }
         for position in 0..whole.len() {
             let mut flipped = whole.clone();
             flipped[position] ^= 0x80;

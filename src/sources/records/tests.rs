@@ -85,6 +85,27 @@ fn any_damaged_byte_is_an_error_and_never_a_panic() {
 }
 
 #[test]
+fn a_stored_table_that_no_scan_makes_is_built_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, index_dir) = (folder.path().join("a.tar"), Some(folder.path().join("tables")));
+    let (mut archive, mut header) = (::tar::Builder::new(Vec::new()), ::tar::Header::new_ustar());
+    header.set_size(1);
+    archive.append_data(&mut header, "a.bin", &[7][..]).unwrap();
+    fs::write(&path, archive.into_inner().unwrap()).unwrap();
+    let file = crate::storage::DataFile::open(&path).unwrap();
+    let store = table::Store { index_dir: index_dir.clone(), format: "tar".into() };
+    let options = TarOptions { dataset_files: path.into(), index_dir, ..TarOptions::default() };
+    let expected = [[Tensor::new(&[7u8], &[1]).unwrap()]];
+    assert_eq!(rows_of(&options).unwrap(), expected);
+    let right = store.load(&file).unwrap();
+    for (marks, notes) in [(vec![], &*right.notes), (vec![u64::MAX], &right.notes), (vec![1024], b"-1")] {
+        store.keep(&file, &[&table::Table { marks, notes: notes.to_vec(), ..right.clone() }]);
+        assert_eq!(rows_of(&options).unwrap(), expected);
+        assert_eq!(store.load(&file).as_ref(), Some(&right));
+    }
+}
+
+#[test]
 fn formats_are_recognised() {
     let folder = tempfile::tempdir().unwrap();
     let recognised = |name: &str, bytes: &[u8]| {

@@ -1,15 +1,15 @@
 //! Text files, a row for each line.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::indexed::Decoder;
-use super::inputs::{self, FileOrder, Inputs};
+use super::inputs::{Inputs, record_source};
 use super::lines::{self, Encodings, Grammar, Texts};
-use crate::contract::{ColumnOutputs, Describe, OpenSource, Opened, Outputs};
+use crate::contract::{ColumnOutputs, Opened, Outputs};
 use crate::error::Result;
 use crate::storage::Files;
 use crate::tensor::{DType, Schema, Spec, Tensor};
@@ -33,13 +33,7 @@ pub struct TextFileOptions {
 }
 
 impl TextFileOptions {
-    fn opened(mut self) -> Result<Opened> {
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::Sorted,
-        )?;
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let texts = Texts::open(inputs, Grammar::Text, self.encoding.as_deref())?;
         let decoder = Lines { encodings: texts.encodings.clone(), columns: 1 };
         let schema = Schema::new([("text", Spec::fixed(DType::Text, &[]))])?;
@@ -47,15 +41,7 @@ impl TextFileOptions {
     }
 }
 
-impl OpenSource for TextFileOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(TextFileOptions, Sorted);
 
 struct Lines {
     encodings: Encodings,
@@ -68,8 +54,9 @@ impl Decoder for Lines {
 
     fn decode(&self, bytes: &[u8], file: usize, (): &mut (), outputs: &mut Outputs) -> Result<()> {
         let text = self.encodings.decode(bytes, file)?;
+        let text = &text[lines::text_start(&text)?..];
         if self.columns > 0 {
-            outputs.push(Tensor::from_texts(&[lines::first_line(&text)], &[])?);
+            outputs.push(Tensor::from_texts(&[lines::first_line(text)], &[])?);
         }
         Ok(())
     }
@@ -85,9 +72,10 @@ impl Decoder for Lines {
         outputs: &mut ColumnOutputs,
     ) -> Result<()> {
         let text = self.encodings.decode_run(bytes, records, file)?;
-        records
-            .iter_mut()
-            .for_each(|line| line.end = line.start + lines::first_line(&text[line.clone()]).len());
+        for line in &mut *records {
+            line.start += lines::text_start(&text[line.clone()])?;
+            line.end = line.start + lines::first_line(&text[line.clone()]).len();
+        }
         let lines = records.iter().map(|line| &text[line.clone()]);
         (0..self.columns)
             .try_for_each(|_| outputs.push(0, Tensor::collect_texts(lines.clone(), &[records.len()])?))

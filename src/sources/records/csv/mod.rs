@@ -1,19 +1,19 @@
-//! Comma-separated values, as Python's `csv` module reads them.
+//! Comma-separated values.
 
 mod header;
 mod rows;
 mod split;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use header::Layout;
 use rows::{Column, Rows};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::inputs::{self, FileOrder, Inputs};
-use super::lines::{Grammar, Texts};
-use crate::contract::{Describe, OpenSource, Opened};
+use super::inputs::{Inputs, record_source};
+use super::lines::{Dialect, Grammar, Texts};
+use crate::contract::Opened;
 use crate::error::{Result, require};
 use crate::storage::Files;
 use crate::tensor::{DType, Schema, Spec};
@@ -42,6 +42,9 @@ pub struct CsvOptions {
     /// How many lines at the top of each file are passed over, such as a title.
     #[serde(default)]
     pub skip_lines: u64,
+    /// Whether quotes are plain text, as in tab-separated files that never quote a field.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub literal_quotes: bool,
     /// The encoding of files without a byte order mark. By default UTF-8.
     #[serde(default)]
     pub encoding: Option<String>,
@@ -66,26 +69,25 @@ pub enum CsvDefault {
 }
 
 impl CsvOptions {
-    fn opened(mut self) -> Result<Opened> {
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let delimiter = self.field_delim.unwrap_or(',');
         require!(
             delimiter.is_ascii() && !"\"\r\n".contains(delimiter),
             "field_delim must be an ASCII character other than a quote or a line end, not {delimiter:?}"
         );
-        let delimiter = delimiter as u8;
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::Sorted,
-        )?;
         let given_names = self.column_names.clone().filter(|names| !names.is_empty());
-        let grammar =
-            Grammar::Csv { delimiter, skip_lines: self.skip_lines, has_header: given_names.is_none() };
-        let texts = Texts::open(inputs, grammar, self.encoding.as_deref())?;
+        let (skip_lines, has_header) = (self.skip_lines, given_names.is_none());
+        let mut dialect =
+            Dialect { delimiter: delimiter as u8, has_quoting: !self.literal_quotes, is_spaced: false };
+        let mut texts =
+            Texts::open(inputs, Grammar::Csv { dialect, skip_lines, has_header }, self.encoding.as_deref())?;
         let (names, layouts) = match given_names {
             Some(names) => (names, vec![Layout::default(); texts.files().len()]),
-            None => header::read_headers(&texts, delimiter)?,
+            None => {
+                dialect.is_spaced = header::first_is_spaced(&texts, dialect.delimiter)?;
+                texts.set_grammar(Grammar::Csv { dialect, skip_lines, has_header });
+                header::read_headers(&texts, dialect)?
+            }
         };
         let defaults = self.column_defaults.as_deref().unwrap_or_default();
         require!(
@@ -94,7 +96,9 @@ impl CsvOptions {
             defaults.len()
         );
         let encodings = texts.encodings.clone();
-        let mut decoder = Rows { encodings, delimiter, width: names.len(), columns: Vec::new(), layouts };
+        let header = header::is_unlike_a_row(&names).then(|| names.clone());
+        let mut decoder =
+            Rows { encodings, dialect, header, width: names.len(), columns: Vec::new(), layouts };
         for (field, name) in names.into_iter().enumerate() {
             let dtype = match defaults.get(field) {
                 Some(CsvDefault::Integer(_)) => DType::I32,
@@ -108,12 +112,4 @@ impl CsvOptions {
     }
 }
 
-impl OpenSource for CsvOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(CsvOptions, Sorted);

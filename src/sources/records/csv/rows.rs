@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::header::Layout;
+use super::header::{Layout, UNNAMED};
 use super::split::Fields;
 use crate::contract::{ColumnOutputs, Outputs};
 use crate::error::{Error, Result};
+use crate::sources::records::faults::excerpt;
 use crate::sources::records::indexed::{Decoder, pick};
-use crate::sources::records::lines::Encodings;
-use crate::sources::records::numbers::excerpt;
+use crate::sources::records::lines::{Dialect, Encodings, text_start};
 use crate::tensor::{DType, Tensor};
 
 #[derive(Clone)]
@@ -22,7 +22,9 @@ pub(super) struct Column {
 impl Column {
     #[inline]
     fn integer(&self, cell: &str) -> Result<i32> {
-        cell.trim_ascii().parse().map_err(|_| self.unfit(cell))
+        // pandas and spreadsheets write 12.0 for 12. In 12.000 the point may part thousands.
+        let with_point = |_| cell.trim_ascii().strip_suffix(".0")?.parse().ok();
+        cell.trim_ascii().parse().map_or_else(with_point, Some).ok_or_else(|| self.unfit(cell))
     }
 
     #[inline]
@@ -43,7 +45,9 @@ impl Column {
 #[derive(Clone)]
 pub(super) struct Rows {
     pub encodings: Encodings,
-    pub delimiter: u8,
+    pub dialect: Dialect,
+    /// The names of all fields, unless a row may well be the same.
+    pub header: Option<Vec<String>>,
     /// The fields of each record.
     pub width: usize,
     pub columns: Vec<Column>,
@@ -55,27 +59,39 @@ impl Rows {
     /// Adds the fields of the record at `start`, which must be one for each column.
     #[inline]
     fn split(&self, text: &str, start: usize, file: usize, fields: &mut Fields) -> Result<()> {
-        let before = fields.spans.len();
-        fields.split(text, start, self.delimiter);
-        let is_spare = |last: &Range<usize>| self.layouts[file].has_trailing_delimiter && last.is_empty();
-        if fields.spans.get(before + self.width).is_some_and(is_spare) {
-            fields.spans.pop();
+        let (before, layout, mark) = (fields.spans.len(), &self.layouts[file], text_start(&text[start..])?);
+        if mark > 0 && text[start + mark..].starts_with('"') {
+            return Err(Error::sample("it starts with a byte order mark, as if files had been joined"));
         }
-        match (fields.spans.len() - before, self.width) {
-            (found, width) if found == width => Ok(()),
-            (found, width) => Err(Error::sample(format_args!(
-                "it has {found} fields between {:?}, but there are {width} columns",
-                self.delimiter as char
-            ))),
+        fields.split(text, start + mark, self.dialect)?;
+        let found = fields.spans.len() - before;
+        if found != self.width {
+            let mut spare = before + self.width..fields.spans.len();
+            let is_margin = (self.width..=self.width + layout.spare_fields).contains(&found)
+                && spare.all(|nth| fields.get(text, nth).trim_ascii().is_empty());
+            if !is_margin {
+                return Err(Error::sample(format_args!(
+                    "it has {found} fields between {:?}, but there are {} columns",
+                    self.dialect.delimiter as char, self.width
+                )));
+            }
+            fields.spans.truncate(before + self.width);
         }
+        let is_name = |(field, name): (usize, &String)| {
+            let cell = fields.get(text, before + layout.position(field)).trim_ascii();
+            cell == name || (cell.is_empty() && name == UNNAMED)
+        };
+        if self.header.as_ref().is_some_and(|names| names.iter().enumerate().all(is_name)) {
+            return Err(Error::sample(
+                "it is a header; pass over one at the top with skip_lines, and give joined files one by one",
+            ));
+        }
+        Ok(())
     }
 
     /// Each column, with its position in the records of a file.
     fn columns_in(&self, file: usize) -> impl Iterator<Item = (&Column, usize)> {
-        let order = self.layouts[file].order.as_ref();
-        self.columns
-            .iter()
-            .map(move |column| (column, order.map_or(column.field, |order| order[column.field])))
+        self.columns.iter().map(move |column| (column, self.layouts[file].position(column.field)))
     }
 }
 

@@ -1,6 +1,9 @@
-//! Splitting records into fields, as Python's `csv` module does.
+//! Splitting records into fields, as Python's `csv` module does when it is strict.
 
 use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::sources::records::lines::Dialect;
 
 /// The fields of some records of one text.
 #[derive(Default)]
@@ -29,25 +32,28 @@ impl Fields {
 
     /// Adds the fields of the record that starts at a position of the text.
     #[inline]
-    pub fn split(&mut self, text: &str, mut start: usize, delimiter: u8) {
-        let bytes = text.as_bytes();
+    pub fn split(&mut self, text: &str, mut start: usize, dialect: Dialect) -> Result<()> {
+        let (bytes, Dialect { delimiter, has_quoting, is_spaced }) = (text.as_bytes(), dialect);
         loop {
-            let end = if bytes.get(start) == Some(&b'"') {
-                self.unquote(text, start + 1, delimiter)
+            let end = if bytes.get(start) == Some(&b'"') && has_quoting {
+                self.unquote(text, start + 1, delimiter)?
             } else {
                 let end = field_end(bytes, start, delimiter);
                 self.spans.push(start..end);
                 end
             };
             if bytes.get(end) != Some(&delimiter) {
-                return;
+                return Ok(());
             }
             start = end + 1;
+            while is_spaced && bytes.get(start) == Some(&b' ') {
+                start += 1;
+            }
         }
     }
 
     /// Adds a field from after its opening quote, and returns where it ends.
-    fn unquote(&mut self, text: &str, mut start: usize, delimiter: u8) -> usize {
+    fn unquote(&mut self, text: &str, mut start: usize, delimiter: u8) -> Result<usize> {
         let (bytes, copied) = (text.as_bytes(), self.unquoted.len());
         loop {
             let quote = memchr::memchr(b'"', &bytes[start..]).map_or(bytes.len(), |at| start + at);
@@ -57,15 +63,21 @@ impl Fields {
                 start = after + 1;
                 continue;
             }
-            // What follows the closing quote belongs to the field too.
+            // To read on would drop the quotes of `"Yes," he said`, and join the rows between two stray ones.
             let end = field_end(bytes, after, delimiter);
-            if end == after && self.unquoted.len() == copied {
+            if !bytes[after..end].trim_ascii_start().is_empty() {
+                return Err(Error::sample(
+                    "text follows the closing quote of a field; double the quotes within quoted fields, \
+                     or give literal_quotes if no field is quoted",
+                ));
+            }
+            if self.unquoted.len() == copied {
                 self.spans.push(start..quote);
             } else {
-                self.unquoted.extend([&text[start..quote], &text[after..end]]);
+                self.unquoted.push_str(&text[start..quote]);
                 self.spans.push(text.len() + copied..text.len() + self.unquoted.len());
             }
-            return end;
+            return Ok(end);
         }
     }
 }

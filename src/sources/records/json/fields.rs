@@ -1,13 +1,15 @@
 //! Turning the members of a JSON object into tensors.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::parse::{Json, Kind, Node};
 use crate::contract::Outputs;
 use crate::error::{Error, Result};
+use crate::sources::records::faults::excerpt;
 use crate::sources::records::indexed::{Decoder, pick};
-use crate::sources::records::lines::Encodings;
-use crate::sources::records::numbers::{self, Number, excerpt};
+use crate::sources::records::lines::{Encodings, text_start};
+use crate::sources::records::names::NameIndex;
+use crate::sources::records::numbers::{self, Number};
 use crate::tensor::{DType, Schema, Spec, Tensor};
 
 /// What a column holds.
@@ -118,23 +120,28 @@ fn visit<'a>(
 
 /// Parses a record, which must be an object.
 pub(super) fn object<'a>(text: &'a str, nodes: &'a mut Vec<Node>) -> Result<Json<'a>> {
-    let record = Json::parse(text, nodes)?;
-    if record.kind() != Kind::Object {
-        return Err(Error::sample(format_args!(
-            "each line must be a JSON object, not {}",
-            excerpt(record.source())
-        )));
-    }
-    Ok(record)
+    let text = text[text_start(text)?..].trim_ascii_end();
+    let hint = match text.trim_ascii_start().as_bytes() {
+        [b'{'] => "; the file seems to be indented JSON",
+        [b'{', ..] => return Json::parse(text, nodes),
+        [b'[', ..] => "; if the file is one JSON array, write each of its items on a line",
+        _ => "",
+    };
+    Err(Error::sample(format_args!("each line must be a whole JSON object, not {}{hint}", excerpt(text))))
 }
 
 /// The decoder of JSON Lines.
 pub(in super::super) struct Objects {
-    pub encodings: Encodings,
-    pub fields: Vec<Field>,
+    encodings: Encodings,
+    fields: Vec<Field>,
+    names: NameIndex,
 }
 
 impl Objects {
+    pub fn new(encodings: Encodings, fields: Vec<Field>) -> Self {
+        Self { encodings, names: NameIndex::new(fields.iter().map(|field| &field.path)), fields }
+    }
+
     pub fn schema(&self) -> Result<Schema> {
         Schema::new(self.fields.iter().map(|field| (&field.name, field.spec())))
     }
@@ -152,12 +159,20 @@ impl Decoder for Objects {
     fn decode(&self, bytes: &[u8], file: usize, scratch: &mut Scratch, outputs: &mut Outputs) -> Result<()> {
         let text = self.encodings.decode(bytes, file)?;
         let record = object(&text, &mut scratch.nodes)?;
-        self.fields
-            .iter()
-            .try_for_each(|field| field.write(record.get(&field.path), &mut scratch.numbers, outputs))
+        let mut values: SmallVec<[_; 16]> = smallvec![None; self.fields.len()];
+        for (key, value) in record.members() {
+            // As in Python, the last of two equal keys counts.
+            if let Some(field) = key.unescaped().ok().and_then(|key| self.names.find(key.as_bytes())) {
+                values[field] = Some(value);
+            }
+        }
+        self.fields.iter().zip(values).try_for_each(|(field, value)| {
+            let nested = || field.path.contains('.').then(|| record.get(&field.path))?;
+            field.write(value.or_else(nested), &mut scratch.numbers, outputs)
+        })
     }
 
     fn select(&self, columns: &[usize]) -> Self {
-        Self { encodings: self.encodings.clone(), fields: pick(&self.fields, columns) }
+        Self::new(self.encodings.clone(), pick(&self.fields, columns))
     }
 }

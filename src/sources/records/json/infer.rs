@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use super::fields::{Form, object};
 use super::parse::{Json, Kind};
 use crate::error::Result;
+use crate::sources::records::faults::fatal;
 use crate::sources::records::lines::Texts;
-use crate::sources::records::shard::fatal;
 use crate::sources::records::stream;
 use crate::tensor::DType;
 
 const MOST_ROWS: u64 = 1000;
 const MOST_BYTES: usize = 16 << 20;
+
+/// NumPy 1 has no arrays with more axes, of which a batch takes one.
+const MOST_AXES: usize = 31;
 
 /// What the values of one field have shown so far. Of two that contradict each other the first counts,
 /// and the second is an error when its row is read.
@@ -44,15 +47,15 @@ impl Evidence {
     fn look(&mut self, value: Json, depth: usize) {
         let dtype = match value.kind() {
             Kind::Null => return,
-            Kind::Object => {
-                self.irregular = true;
-                return;
-            }
-            Kind::List => {
+            Kind::List if depth < MOST_AXES => {
                 self.rank = self.rank.max(depth + 1);
                 let mut lengths = value.items().map(|item| item.items().count());
                 self.irregular |= lengths.next().is_some_and(|first| lengths.any(|len| len != first));
                 return value.items().for_each(|item| self.look(item, depth + 1));
+            }
+            Kind::List | Kind::Object => {
+                self.irregular = true;
+                return;
             }
             Kind::Bool => DType::Bool,
             Kind::Integer if value.source().parse::<u64>().is_ok_and(|value| value > i64::MAX as u64) => {

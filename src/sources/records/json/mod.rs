@@ -5,7 +5,7 @@ mod infer;
 mod parse;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(super) use fields::{Field, Form, Objects};
 use infer::Evidence;
@@ -14,10 +14,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::inputs::{self, FileOrder, Inputs};
+use super::inputs::{Inputs, record_source};
 use super::lines::{Grammar, Texts};
 use super::numbers;
-use crate::contract::{Describe, Occasion, OpenSource, Opened, Workspace};
+use crate::contract::{Occasion, Opened, Workspace};
 use crate::error::{Error, Result, require, suggestion};
 use crate::storage::Files;
 use crate::tensor::DType;
@@ -54,13 +54,7 @@ pub struct JsonLinesOptions {
 }
 
 impl JsonLinesOptions {
-    fn opened(mut self) -> Result<Opened> {
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::AsGiven,
-        )?;
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let texts = Texts::open(inputs, Grammar::Json, self.encoding.as_deref())?;
         let found = infer::survey(&texts, self.columns_list.as_deref().unwrap_or_default())?;
         let names =
@@ -80,12 +74,13 @@ impl JsonLinesOptions {
                 hint()
             );
         }
+        let found = found.into_iter().collect();
         let fields = names.into_iter().map(|name| self.field(name, &found)).collect::<Result<_>>()?;
-        let decoder = Objects { encodings: texts.encodings.clone(), fields };
+        let decoder = Objects::new(texts.encodings.clone(), fields);
         texts.opened(self, decoder.schema()?, decoder)
     }
 
-    fn field(&self, name: String, found: &[(String, Evidence)]) -> Result<Field> {
+    fn field(&self, name: String, found: &BTreeMap<String, Evidence>) -> Result<Field> {
         let dtype = self.dtypes.as_ref().and_then(|dtypes| dtypes.get(&name)).copied();
         if let Some(dtype) = dtype {
             require!(
@@ -94,11 +89,11 @@ impl JsonLinesOptions {
             );
         }
         let fill = self.fill_values.as_ref().and_then(|values| values.get(&name));
-        let mut evidence = match found.iter().find(|(key, _)| *key == name) {
-            Some((_, evidence)) => *evidence,
+        let mut evidence = match found.get(&name) {
+            Some(evidence) => *evidence,
             None if fill.is_some() => Evidence::default(),
             None => {
-                let known: Vec<_> = found.iter().map(|(key, _)| key.as_str()).collect();
+                let known: Vec<_> = found.keys().map(String::as_str).collect();
                 let hint = suggestion(&name, known.iter().copied());
                 return Err(Error::pipeline(format_args!(
                     "there is no column '{name}' among {known:?}{hint}"
@@ -128,12 +123,4 @@ impl JsonLinesOptions {
     }
 }
 
-impl OpenSource for JsonLinesOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(JsonLinesOptions, AsGiven);

@@ -7,8 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::error::{Error, Result};
-
-const DEEPEST: usize = 64;
+use crate::limits::{self, Limit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -41,9 +40,10 @@ impl<'a> Json<'a> {
     /// Parses a text that is one value. `nodes` is scratch.
     pub fn parse(text: &'a str, nodes: &'a mut Vec<Node>) -> Result<Self> {
         nodes.clear();
-        let mut parser = Parser { bytes: text.as_bytes(), at: 0, nodes };
+        let mut parser = Parser { bytes: text.as_bytes(), at: 0, nodes, deepest: limits::max_nesting() };
         match parser.value(0) {
             Ok(()) if parser.peek().is_none() => Ok(Self { text, nodes }),
+            Err(TOO_DEEP) => Err(Limit::Nesting.refusal(&"the JSON is nested too deeply")),
             outcome => {
                 let column = text.char_indices().take_while(|(at, _)| *at < parser.at).count() + 1;
                 let expected = outcome.err().unwrap_or("the end of the line");
@@ -103,10 +103,13 @@ struct Parser<'a> {
     bytes: &'a [u8],
     at: usize,
     nodes: &'a mut Vec<Node>,
+    deepest: u64,
 }
 
 /// An error says what was expected.
 type Parsed<T = ()> = Result<T, &'static str>;
+
+const TOO_DEEP: &str = "less nesting";
 
 impl Parser<'_> {
     /// Passes over spaces.
@@ -127,13 +130,13 @@ impl Parser<'_> {
         self.peek().is_some() && self.take(&[byte])
     }
 
-    fn value(&mut self, depth: usize) -> Parsed {
+    fn value(&mut self, depth: u64) -> Parsed {
         let first = self.peek().ok_or("a value")?;
         let (node, start) = (self.nodes.len(), self.at);
         self.nodes.push(Node { kind: Kind::Null, span: 0..0, size: 0 });
         let kind = match first {
             b'"' => self.string()?,
-            b'[' | b'{' if depth == DEEPEST => return Err("less nesting"),
+            b'[' | b'{' if depth == self.deepest => return Err(TOO_DEEP),
             b'[' => self.items(Kind::List, b']', depth + 1)?,
             b'{' => self.items(Kind::Object, b'}', depth + 1)?,
             b'0'..=b'9' => self.number()?,
@@ -147,7 +150,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn items(&mut self, kind: Kind, close: u8, depth: usize) -> Parsed<Kind> {
+    fn items(&mut self, kind: Kind, close: u8, depth: u64) -> Parsed<Kind> {
         self.at += 1;
         if self.take_after_spaces(close) {
             return Ok(kind);

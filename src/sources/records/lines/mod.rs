@@ -3,17 +3,18 @@
 mod encodings;
 mod scanner;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
 pub(super) use encodings::Encodings;
-pub(super) use scanner::Grammar;
-use scanner::Scanner;
+pub(super) use scanner::{Dialect, Grammar};
+use scanner::{HEAD_BYTES, Scanner};
 
 use super::compression::{Compression, Plain};
+use super::faults::{checked_len, fatal};
 use super::indexed::{Decoder, Records};
 use super::inputs::Inputs;
-use super::shard::{STRETCH_BYTES, Scan, checked_len, fatal};
+use super::shard::{STRETCH_BYTES, Scan};
 use super::stream::{self, Open, Sequence, Streamed};
 use super::table::Table;
 use crate::contract::{Describe, Opened};
@@ -30,7 +31,6 @@ pub(super) struct Texts {
     inputs: Inputs,
     /// As it is at the start of a file.
     scanner: Scanner,
-    format: String,
     compressions: Vec<Option<Compression>>,
     pub encodings: Encodings,
 }
@@ -41,12 +41,17 @@ impl Texts {
         let heads = storage::for_each_file(inputs.files.len(), |nth| {
             let (file, mut scanner, mut head) = (&inputs.files[nth], scanner.clone(), Vec::new());
             let compression = Compression::of(file)?;
-            let fed = Plain::open(file, compression)?.append(16, &mut head).and_then(|_| scanner.feed(&head));
+            let read = Plain::open(file, compression)?.append(HEAD_BYTES, &mut head);
+            let fed = read.and_then(|_| scanner.feed(&head));
             fed.map_err(|error| fatal(error, file.path.display())).map(|()| (compression, scanner.encoding))
         })?;
         let (compressions, encodings) = heads.into_iter().unzip();
-        let format = format!("{grammar:?} in {}", scanner.encoding.name());
-        Ok(Self { inputs, scanner, format, compressions, encodings: Encodings(encodings) })
+        Ok(Self { inputs, scanner, compressions, encodings: Encodings(encodings) })
+    }
+
+    /// For a grammar that only the first line shows. Whether there is a header must stay the same.
+    pub fn set_grammar(&mut self, grammar: Grammar) {
+        self.scanner.grammar = grammar;
     }
 
     pub fn files(&self) -> &[DataFile] {
@@ -78,12 +83,8 @@ impl Texts {
         decoder: impl Decoder,
     ) -> Result<Opened> {
         if self.compressions.iter().all(Option::is_none) {
-            return Ok(Records::opened(
-                options,
-                self.inputs.into_shards(self.format, self.scanner)?,
-                schema,
-                decoder,
-            ));
+            let shards = self.inputs.into_shards(self.scanner.format(), self.scanner)?;
+            return Ok(Records::opened(options, shards, schema, decoder));
         }
         let open = self.sequences(false);
         stream::survey(self.files().iter(), &open, |_, _| Ok(false))?;
@@ -94,17 +95,17 @@ impl Texts {
 impl Scan for Scanner {
     fn next(&self, file: &DataFile) -> Result<(Table, Option<Box<dyn Scan>>)> {
         let (mut scanner, mut block) = (self.clone(), Vec::new());
+        let at_line = |error, scanner: &Scanner| fatal(error, place(&file.path, scanner.first_line()));
         let end = file.size().min(self.bytes_fed + STRETCH_BYTES);
         while scanner.bytes_fed < end {
             block.resize(SCAN_BLOCK.min(end - scanner.bytes_fed) as usize, 0);
             file.read_at(scanner.bytes_fed, &mut block)?;
-            scanner.feed(&block)?;
+            scanner.feed(&block).map_err(|error| at_line(error, &scanner))?;
         }
         if end < file.size() {
             return Ok((scanner.take(), Some(Box::new(scanner))));
         }
-        let place = format!("{}, line {}", file.path.display(), scanner.first_line());
-        scanner.finish().map_err(|error| error.at_record(place))?;
+        scanner.finish().map_err(|error| at_line(error, &scanner))?;
         Ok((scanner.take(), None))
     }
 }
@@ -126,6 +127,9 @@ impl Lines {
     fn refill(&mut self) -> Result<bool> {
         let Some(input) = &mut self.input else { return Ok(false) };
         let done = self.found.starts.last().copied().unwrap_or(0);
+        if self.found.rows() > 0 {
+            input.begin_record();
+        }
         self.buffer.drain(..(done - self.buffer_start) as usize);
         self.buffer_start = done;
         let open_record = checked_len(self.buffer.len() as u64)?;
@@ -143,11 +147,7 @@ impl Lines {
 impl Sequence for Lines {
     fn advance(&mut self) -> Result<bool> {
         while self.next == self.found.rows() {
-            let refilled = self.refill();
-            let place = |error: Error| {
-                fatal(error, format_args!("{}, line {}", self.path.display(), self.scanner.first_line()))
-            };
-            if !refilled.map_err(place)? {
+            if !self.refill().map_err(|error| fatal(error, place(&self.path, self.scanner.first_line())))? {
                 return Ok(false);
             }
         }
@@ -161,7 +161,23 @@ impl Sequence for Lines {
     }
 
     fn place(&self) -> String {
-        format!("{}, line {}", self.path.display(), self.found.marks[self.next - 1])
+        place(&self.path, self.found.marks[self.next - 1])
+    }
+}
+
+fn place(path: &Path, line: u64) -> String {
+    format!("{}, line {line}", path.display())
+}
+
+/// Where a record's own text starts: after the byte order mark that joining files leaves there.
+#[inline]
+pub(super) fn text_start(record: &str) -> Result<usize> {
+    match record.as_bytes() {
+        [0xef, 0xbb, 0xbf, ..] => Ok(3),
+        [0, ..] => {
+            Err(Error::sample("it starts with NUL; the file is damaged, incomplete, or partly UTF-16"))
+        }
+        _ => Ok(0),
     }
 }
 

@@ -2,8 +2,9 @@
 //!
 //! A row's start and mark are the span of its first members. Those that lie elsewhere are in the notes.
 
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use ::tar::{Archive, Entry, EntryType};
@@ -12,7 +13,9 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::error::{Error, Result};
-use crate::sources::records::shard::{Scan, fatal};
+use crate::limits::Limit;
+use crate::sources::records::faults::fatal;
+use crate::sources::records::shard::Scan;
 use crate::sources::records::table::Table;
 use crate::sources::records::window::Window;
 use crate::storage::{DataFile, Handle, is_fault, read_fault};
@@ -42,6 +45,27 @@ pub(super) fn damaged(cause: io::Error) -> Error {
 
 pub(super) fn no_end_marker() -> Error {
     Error::sample("the file is cut short: it has no end marker")
+}
+
+/// Bounds what the tar library reads on its way to a member. It keeps a long name in memory, of whatever length.
+pub(super) fn check_headers(bytes: u64) -> Result<()> {
+    Limit::LineBytes.check(bytes, "the headers and the padding before a member are too long")
+}
+
+/// Ends the input once [`check_headers`] fails for the count of bytes.
+struct Metered<'a, R>(R, &'a Cell<u64>);
+
+impl<R: Read> Read for Metered<'_, R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        check_headers(self.1.get()).map_err(io::Error::other)?;
+        self.0.read(out).inspect(|&len| self.1.update(|count| count + len as u64))
+    }
+}
+
+impl<R: Seek> Seek for Metered<'_, R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
 }
 
 pub(super) fn archive<R: Read>(input: R) -> Archive<R> {
@@ -94,9 +118,13 @@ pub(super) fn visit_entry(
 
 /// Calls `visit` for the members of `input`, which lies at `span` of a file. Returns where the last entry ends.
 pub(super) fn walk(input: impl Read + Seek, span: Range<u64>, mut visit: impl FnMut(Member)) -> Result<u64> {
-    let mut archive = archive(input);
+    let header_bytes = Cell::new(0);
+    let mut archive = archive(Metered(input, &header_bytes));
     let mut entries = archive.entries_with_seek().map_err(damaged)?;
-    entries.try_fold(span.start, |end, entry| visit_entry(entry.map_err(damaged)?, &span, end, &mut visit))
+    entries.try_fold(span.start, |end, entry| {
+        check_headers(header_bytes.take())?;
+        visit_entry(entry.map_err(damaged)?, &span, end, &mut visit)
+    })
 }
 
 /// Does [`walk`] over a span of a file.
@@ -165,5 +193,16 @@ impl Scan for Walking {
         table.starts.push(size);
         table.notes = serde_json::to_vec(&notes).map_err(Error::internal)?;
         Ok((table, None))
+    }
+
+    fn accepts(&self, table: &Table) -> bool {
+        let size = table.starts.last().copied().unwrap_or(0);
+        let fits = |span: &Range<u64>| span.start <= span.end && span.end <= size;
+        table.marks.len() == table.rows()
+            && table.starts.iter().zip(&table.marks).all(|(&start, &end)| fits(&(start..end)))
+            && serde_json::from_slice(&table.notes).is_ok_and(|Notes { columns, scattered }| {
+                columns.iter().all(|(_, count)| *count <= table.rows() as u64)
+                    && scattered.iter().all(|(_, span)| fits(span))
+            })
     }
 }

@@ -6,7 +6,7 @@ mod sequence;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Cursor;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use samples::{Archives, Entries, Samples};
@@ -14,11 +14,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::compression::Compression;
-use super::inputs::{self, FileOrder, Inputs};
+use super::faults::fatal;
+use super::inputs::{Inputs, record_source};
 use super::numbers;
-use super::shard::fatal;
 use super::stream::{self, Open, Streamed};
-use crate::contract::{Describe, OpenSource, Opened};
+use crate::contract::Opened;
 use crate::error::{Error, Result, require, suggestion};
 use crate::storage::{self, DataFile, Files};
 use crate::tensor::{DType, Schema, Spec};
@@ -56,13 +56,7 @@ pub struct TarOptions {
 }
 
 impl TarOptions {
-    fn opened(mut self) -> Result<Opened> {
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::AsGiven,
-        )?;
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let compressions =
             storage::for_each_file(inputs.files.len(), |nth| Compression::of(&inputs.files[nth]))?;
         if compressions.iter().any(Option::is_some) {
@@ -173,12 +167,4 @@ fn common(endings: &[(String, u64)]) -> Vec<String> {
     common.into_iter().map(|(name, _)| name.clone()).collect()
 }
 
-impl OpenSource for TarOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(TarOptions, AsGiven);

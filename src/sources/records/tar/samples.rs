@@ -12,9 +12,10 @@ use super::members::{self, Member, Notes, for_each_member};
 use super::{KEY, TarOptions};
 use crate::contract::{Context, Describe, Outputs, Source};
 use crate::error::{Error, Result};
+use crate::sources::records::faults::{checked_len, excerpt};
 use crate::sources::records::indexed::Decoder;
-use crate::sources::records::numbers::{self, Number, excerpt};
-use crate::sources::records::shard::{Place, Shards, checked_len};
+use crate::sources::records::numbers::{self, Number};
+use crate::sources::records::shard::{Place, Shards};
 use crate::storage::{self, DataFile, Wanted, read_fault};
 use crate::tensor::{DType, Schema, Spec, Tensor};
 

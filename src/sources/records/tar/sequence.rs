@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use super::members::{self, BLOCK, Member};
 use crate::error::{Error, Result};
 use crate::sources::records::compression::{Compression, Plain};
-use crate::sources::records::shard::{checked_len, fatal};
+use crate::sources::records::faults::{checked_len, fatal};
 use crate::sources::records::stream::{Open, Sequence};
 use crate::storage::DataFile;
 
 pub(super) fn sequences(compressions: Vec<Option<Compression>>) -> impl Open {
     move |file: &DataFile, number: usize| {
-        let input =
-            Recording { input: Plain::open(file, compressions[number])?, bytes: Vec::new(), failure: None };
+        let input = Plain::open(file, compressions[number])?;
+        let input = Recording { input, bytes: Vec::new(), entry_start: 0, failure: None };
         let path = file.path.clone();
         Ok(Box::new(Adjacent { path, input, end: 0, key: String::new(), following: None, begun: 0 })
             as Box<dyn Sequence>)
@@ -24,6 +24,8 @@ pub(super) fn sequences(compressions: Vec<Option<Compression>>) -> impl Open {
 struct Recording {
     input: Plain,
     bytes: Vec<u8>,
+    /// Where in those the entry starts whose headers are being read.
+    entry_start: usize,
     failure: Option<Error>,
 }
 
@@ -37,8 +39,8 @@ impl Recording {
 impl Read for Recording {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let start = self.bytes.len();
-        let len = self
-            .append(out.len() as u64)
+        let len = members::check_headers((start - self.entry_start) as u64)
+            .and_then(|()| self.append(out.len() as u64))
             .map_err(|error| io::Error::other(self.failure.insert(error).clone()))?;
         out[..len as usize].copy_from_slice(&self.bytes[start..]);
         Ok(len as usize)
@@ -60,7 +62,8 @@ struct Adjacent {
 impl Adjacent {
     /// Reads an entry, and returns false at the end. If it is a member, it becomes the following one.
     fn read_entry(&mut self) -> Result<bool> {
-        let start = self.input.bytes.len() as u64;
+        self.input.entry_start = self.input.bytes.len();
+        let start = self.input.entry_start as u64;
         let mut archive = members::archive(&mut self.input);
         let entry =
             archive.entries().and_then(|mut entries| entries.next().transpose()).map_err(members::damaged);
@@ -83,6 +86,7 @@ impl Adjacent {
             return Ok(false);
         }
         self.input.bytes.drain(..std::mem::take(&mut self.end));
+        self.input.input.begin_record();
         let mut columns = Vec::new();
         loop {
             // A name that comes again starts another sample, as in a shard that repeats some.

@@ -11,6 +11,7 @@ use crate::contract::Outputs;
 use crate::error::{Error, Result};
 use crate::simd::Simd;
 use crate::sources::records::indexed::{Decoder, pick};
+use crate::sources::records::names::NameIndex;
 use crate::sources::records::numbers::{self, Number};
 use crate::tensor::{DType, Spec, Tensor};
 
@@ -20,16 +21,10 @@ type Shape = SmallVec<[usize; 4]>;
 #[derive(Clone)]
 pub(super) struct Examples {
     columns: Vec<TfRecordColumn>,
-    /// The columns' positions, in the order of [`by_length`].
-    sorted: Vec<usize>,
+    names: NameIndex,
     verify: bool,
     /// Whether the types come from a [`Survey`], and not from the user.
     is_surveyed: bool,
-}
-
-/// An order of names in which most comparisons need not look at their bytes.
-fn by_length(name: &[u8]) -> (usize, &[u8]) {
-    (name.len(), name)
 }
 
 /// Holds ranges of the record and not slices, so that it can outlive it.
@@ -49,9 +44,12 @@ fn range_within(whole: &[u8], part: &[u8]) -> Range<usize> {
 
 impl Examples {
     pub fn new(columns: Vec<TfRecordColumn>, verify: bool, is_surveyed: bool) -> Self {
-        let mut sorted: Vec<_> = (0..columns.len()).collect();
-        sorted.sort_by_key(|&column| by_length(columns[column].name.as_bytes()));
-        Self { columns, sorted, verify, is_surveyed }
+        Self {
+            names: NameIndex::new(columns.iter().map(|column| &column.name)),
+            columns,
+            verify,
+            is_surveyed,
+        }
     }
 }
 
@@ -64,10 +62,8 @@ impl Decoder for Examples {
         members.clear();
         members.resize(self.columns.len(), None);
         example::for_each_member(record, |name, member| {
-            let name_of = |&column: &usize| by_length(self.columns[column].name.as_bytes());
-            if let Ok(found) = self.sorted.binary_search_by_key(&by_length(name), name_of) {
-                let earlier = members[self.sorted[found]]
-                    .replace((range_within(record, member.bytes), member.has_steps));
+            if let Some(column) = self.names.find(name) {
+                let earlier = members[column].replace((range_within(record, member.bytes), member.has_steps));
                 if earlier.is_some_and(|(_, had_steps)| had_steps != member.has_steps) {
                     let name = String::from_utf8_lossy(name);
                     return Err(Error::sample(format_args!("'{name}' is both a feature and a feature list")));

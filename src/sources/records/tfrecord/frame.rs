@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::sources::records::compression::{Compression, Plain};
-use crate::sources::records::shard::{STRETCH_BYTES, Scan, checked_len, fatal};
+use crate::sources::records::faults::{checked_len, fatal};
+use crate::sources::records::shard::{STRETCH_BYTES, Scan};
 use crate::sources::records::stream::{Open, Sequence};
 use crate::sources::records::table::Table;
 use crate::sources::records::window::Window;
@@ -138,6 +139,7 @@ impl Sequence for Frames {
     fn advance(&mut self) -> Result<bool> {
         self.begun += 1;
         self.frame.clear();
+        self.input.begin_record();
         self.read_frame().map_err(|error| fatal(error, self.place()))
     }
 

@@ -6,7 +6,7 @@ pub(super) mod frame;
 mod varint;
 mod write;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use columns::{Examples, Survey};
 use frame::Hopping;
@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 pub use write::write_tfrecord;
 
 use super::compression::Compression;
+use super::faults::fatal;
 use super::indexed::{Records, pick};
-use super::inputs::{self, FileOrder, Inputs};
+use super::inputs::{Inputs, record_source};
 use super::numbers;
-use super::shard::fatal;
 use super::stream::{self, Open, Streamed};
-use crate::contract::{Describe, OpenSource, Opened};
+use crate::contract::Opened;
 use crate::error::{Result, require};
 use crate::storage::{DataFile, Files};
 use crate::tensor::{DType, Schema};
@@ -92,13 +92,7 @@ fn one_open_axis() -> Vec<Option<usize>> {
 }
 
 impl TfRecordOptions {
-    fn opened(mut self) -> Result<Opened> {
-        let inputs = Inputs::open(
-            &mut self.dataset_files,
-            &mut self.index_dir,
-            self.shuffle_files,
-            FileOrder::Sorted,
-        )?;
+    fn opened(self, inputs: Inputs) -> Result<Opened> {
         let verify = self.verify_checksums;
         let open = frame::sequences(self.compression_type, verify);
         if self.compression_type.is_some() {
@@ -147,12 +141,4 @@ fn survey<'a>(
     first_error.filter(|_| survey.records == 0).map_or(Ok(survey), Err)
 }
 
-impl OpenSource for TfRecordOptions {
-    fn open(&self) -> Result<Opened> {
-        self.clone().opened().map_err(|error| error.in_operator(self.name()))
-    }
-
-    fn relocate(&mut self, base: &Path, data: Option<&Path>) {
-        inputs::relocate(&mut self.dataset_files, &mut self.index_dir, base, data);
-    }
-}
+record_source!(TfRecordOptions, Sorted);
