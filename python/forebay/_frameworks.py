@@ -1,5 +1,6 @@
 """What datasets must know of the frameworks that may call them. None is imported until it is needed."""
 
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -28,13 +29,26 @@ def refuse_duplicating_workers(data: _native.Dataset) -> None:
 
 
 class _Epochs:
-    """An iterable that is nothing else, so that MindSpore starts a new pass for each epoch."""
+    """An iterable that is nothing else, so that MindSpore starts a new pass for each epoch.
+
+    MindSpore refuses an epoch that is shorter than the length, as a resumed one is. Such an epoch is filled
+    from the next, whose other batches then come first.
+    """
 
     def __init__(self, data: "Readable") -> None:
         self._data = data
+        self._rest: Iterator[list[Any]] | None = None
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return map(tuple, self._data)
+        rows, self._rest = self._rest or iter(self._data), None
+        missing = len(self)
+        for row in rows:
+            missing -= 1
+            yield tuple(row)
+        if missing > 0:
+            rows = iter(self._data)
+            yield from map(tuple, itertools.islice(rows, missing))
+            self._rest = rows
 
     def __len__(self) -> int:
         return self._data.get_dataset_size()

@@ -27,3 +27,12 @@ def test_each_epoch_of_the_transfer_is_the_next_of_the_dataset():
         np.testing.assert_equal([[cell.asnumpy() for cell in row] for row in batches], list(expected))
     with pytest.raises(ValueError, match="never ends"):
         line().repeat().device_que()
+
+
+def test_a_transfer_that_is_resumed_within_an_epoch_goes_on_with_the_next_batch():
+    fb.config.set_seed(0)
+    whole, resumed = line(), line()
+    expected = [row for _ in range(3) for row in whole][3:11]
+    resumed.set_init_step(3)
+    batches = resumed.device_que().create_tuple_iterator(num_epochs=2, output_numpy=True)
+    np.testing.assert_equal(list(batches) + list(batches), expected)
