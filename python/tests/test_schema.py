@@ -8,7 +8,8 @@ import pytest
 import forebay as fb
 
 TEXT = """{"datasetType": "TF", "numRows": 3, "columns": {
-    "y": {"type": "string", "rank": 0}, "x": {"type": "float32", "rank": 2, "shape": [4, 5], "t_impl": "flex"}}}"""
+    "y": {"type": "string", "rank": 0},
+    "x": {"type": "float32", "rank": 2, "shape": [4, 5], "t_impl": "flex"}}}"""
 COLUMNS = [{"name": "x", "type": "float32", "shape": [4, 5]}, {"name": "y", "type": "str", "shape": []}]
 
 
