@@ -166,14 +166,6 @@ def test_a_mistake_raises_mindspores_exception_type(program):
     assert raised(fb) is raised(ds)
 
 
-
-
-
-
-
-
-
-
 def test_callbacks_are_called_with_mindspores_counts():
     def events(api):
         class Recorder(api.DSCallback):

@@ -1,6 +1,5 @@
 """The labelled sources beside MindSpore's."""
 
-
 import mindspore.dataset as ds
 import numpy as np
 import pytest
@@ -23,8 +22,6 @@ def assert_same(build):
             np.testing.assert_array_equal(found, wanted, strict=wanted.dtype.kind != "U")
             assert found.shape == wanted.shape
     return ours, theirs
-
-
 
 
 @pytest.mark.parametrize("name", ["MnistDataset", "FashionMnistDataset", "KMnistDataset"])
@@ -56,7 +53,9 @@ def test_celeba(options):
     assert_same(lambda api: api.CelebADataset(folder, shuffle=False, **options))
 
 
-@pytest.mark.parametrize("options", [{}, {"usage": "eval", "class_indexing": {"dog": 1}}, {"class_indexing": {"cat": 5, "fox": 3}}])
+@pytest.mark.parametrize(
+    "options", [{}, {"usage": "eval", "class_indexing": {"dog": 1}}, {"class_indexing": {"cat": 5, "fox": 3}}]
+)
 def test_manifest(tmp_path, monkeypatch, options):
     write_manifest(tmp_path)
     # MindSpore drops files that do not start like images.

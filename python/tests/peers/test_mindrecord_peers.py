@@ -180,5 +180,3 @@ def test_version_2_also_after_appending(tmp_path):
     writer.commit()
     assert len(plain_rows(theirs, path)) == 2 * len(rows)
     assert_same_datasets(path)
-
-

@@ -24,8 +24,6 @@ def assert_same(build):
     assert seen(build(fb)) == seen(build(ds))
 
 
-
-
 @pytest.mark.parametrize("options", [{}, {"columns_list": ["z", "a"]}, {"num_samples": 5}])
 def test_tfrecord_without_a_schema(tmp_path, options):
     files = [saved(tmp_path / "2", tfrecord(RECORDS[:4])), saved(tmp_path / "1", tfrecord(RECORDS[4:]))]

@@ -76,10 +76,6 @@ def test_ids_are_hugging_faces(model, make_lines):
         ] == []
 
 
-
-
-
-
 @pytest.mark.parametrize("module", ["transforms", "utils"])
 def test_submodules_have_the_names(module):
     ours, theirs = importlib.import_module(f"forebay.text.{module}"), getattr(ds.text, module)

@@ -1,6 +1,5 @@
 """The tensor transforms, the mixing of batches and the file functions, against MindSpore."""
 
-
 import mindspore
 import mindspore.dataset as peer
 import numpy as np
@@ -14,10 +13,6 @@ rng = np.random.default_rng(0)
 TABLE = rng.integers(9, size=(4, 5), dtype=np.int32)
 WORDS = np.array(["b", "né", "a"])
 IMAGES, LABELS = rng.integers(256, size=(400, 16, 16, 3), dtype=np.uint8), np.eye(400, dtype=np.float32)
-
-
-
-
 
 
 @pytest.mark.parametrize(
