@@ -73,6 +73,15 @@ def test_a_missing_or_empty_folder_is_refused_by_name(tmp_path):
         fb.ImageFolderDataset(lay_out(tmp_path, "a/1.jpg"), extensions=[".png"])
 
 
+def test_the_parts_of_a_data_set_are_not_taken_for_classes(tmp_path):
+    lay_out(tmp_path, "train/cat/1.jpg", "train/dog/2.jpg", "train/labels.csv", "Val/3.jpg")
+    with pytest.raises(RuntimeError, match="holds the parts of a data set, not its classes"):
+        fb.ImageFolderDataset(tmp_path)
+    assert len(listing(tmp_path, class_indexing={"train": 0, "Val": 1})) == 4
+    lay_out(tmp_path, "truck/4.jpg")
+    assert [label for _, label in listing(tmp_path)] == [0, 1, 1, 1, 2]
+
+
 def test_a_file_that_vanishes_is_never_skipped_and_is_not_needed_for_its_label(tmp_path):
     data = fb.ImageFolderDataset(lay_out(tmp_path, "a/1.jpg", "b/2.jpg"), shuffle=False)
     (tmp_path / "b/2.jpg").unlink()

@@ -89,6 +89,38 @@ def test_coco_as_converters_write_it(tmp_path):
     assert coco_rows(tmp_path, text.replace("\n", "\r\n").encode("utf-8-sig")) == BOXES
 
 
+@pytest.mark.parametrize("task", ["Detection", "Panoptic", "Keypoint", "Stuff"])
+def test_coco_numbers_in_quotes(tmp_path, task):
+    content = coco_content()
+    content["annotations"][1]["segmentation"] = {"counts": [3, 70]}
+    quoted = json.loads(json.dumps(content), parse_int=str, parse_float=str)
+    assert coco_rows(tmp_path, quoted, task) == coco_rows(tmp_path, content, task)
+
+
+def test_coco_polygons_without_their_outer_list_or_without_any(tmp_path):
+    content = coco_content()
+    for nth, polygons in enumerate([[], [1.5, 2, 3, 4], []]):
+        content["annotations"][nth]["segmentation"] = polygons
+    rows = coco_rows(tmp_path, json.dumps(content, indent=1).encode(), "Stuff")
+    assert [row[1] for row in rows] == [[[1.5, 2, 3, 4]], [], []]
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (lambda text: text.encode("utf-16"), "it is in UTF-16LE; save the file as UTF-8"),
+        (lambda text: text.encode("cp1252"), r"annotations\[0\].*save the file as UTF-8"),
+        (lambda text: text.replace("a.jpg", "images\\a.jpg").encode(), r"images\[0\].*writes a backslash as"),
+        (lambda text: text.replace("annotations", "Annotations").encode(), "'Annotations', but needs"),
+        (lambda text: text.replace("0.5", '"0,5"').encode(), r'bbox is \[ "0,5", 2, 3, 4 \], not four'),
+        (lambda text: text.replace("0.5", '"NaN"').encode(), "not four numbers"),
+    ],
+)
+def test_coco_that_was_saved_wrongly_names_the_cause(tmp_path, save, message):
+    with pytest.raises(RuntimeError, match=f"a.json: .*{message}"):
+        coco_rows(tmp_path, save(json.dumps(coco_content(), indent=1, ensure_ascii=False)))
+
+
 def test_coco_values_across_the_edge_of_the_reading_window(tmp_path):
     text = json.dumps({"n": 12345.5e-3, "ok": True, **coco_content()}, ensure_ascii=False).encode()
     write_coco(tmp_path)
@@ -101,8 +133,8 @@ def test_coco_annotation_longer_than_the_reading_window(tmp_path):
     content = coco_content()
     polygon = content["annotations"][1]["segmentation"][0] = [nth / 4 for nth in range(200_000)]
     assert coco_rows(tmp_path, content, "Stuff")[0][1][0] == polygon
-    fb.config.set_max_record_bytes(300_000)
-    with pytest.raises(RuntimeError, match="max_record_bytes"):
+    fb.config.set_max_line_bytes(300_000)
+    with pytest.raises(RuntimeError, match="max_line_bytes"):
         coco_rows(tmp_path, content)
 
 
@@ -236,6 +268,9 @@ def test_voc_detection(tmp_path, save):
     [
         f'<?xml version="1.0" encoding="ISO-8859-1"?>\n{XML}'.encode("latin-1"),
         f'<?xml version="1.0" encoding="GBK"?><!-- <object> -->{XML}'.encode("gbk"),
+        f'<?xml version="1.0" encoding="utf-16"?>{XML}'.encode(),
+        f'<?xml version="1.0" encoding="utf-8"?>{XML}'.encode("utf-16"),
+        f'<?xml version="1.0" encoding="ISO-8859-1"?>{XML}'.encode("utf-8-sig"),
         XML.replace("é", "&#233;").replace("dog", "<![CDATA[dog]]>").encode(),
         XML.replace(">1<", ">\n True\n<")
         .replace("annotation>", "Annotation>")
@@ -261,6 +296,7 @@ def test_voc_xml_as_tools_write_it(tmp_path, xml):
         ("<name>dog</name>", "", "object 1: it has no <name>"),
         ("<truncated>1</truncated>", bndbox(1, 1, 2, 2), "object 2: it has <bndbox/xmin> twice"),
         ("</difficult>", "</hard>", "bad XML"),
+        ("</owner>", "<object/></owner>", "must lie directly in <annotation>, not at /annotation/owner"),
         ("annotation>", "html>", "<html>"),
         ("<object><name>c", '<?xml version="1.0" encoding="GBK"?><object><name>&c;', "unknown entity"),
     ],
@@ -288,10 +324,27 @@ def test_voc_class_indexing(tmp_path):
         fb.VOCDataset(tmp_path, class_indexing={"dog": 9})
 
 
+@pytest.mark.parametrize(("usage", "training"), [("val", "train"), ("test", "train"), ("test", "trainval")])
+def test_voc_is_evaluated_with_the_numbers_of_training(tmp_path, usage, training):
+    lists = write_voc(tmp_path, names="c.1\n") / "ImageSets/Main"
+
+    def labels(trained_on, evaluated_on):
+        (lists / f"{training}.txt").write_text(trained_on)
+        (lists / f"{usage}.txt").write_text(evaluated_on)
+        return named_rows(fb.VOCDataset(tmp_path, "Detection", usage))[0][2]
+
+    assert labels("a\nb", "a") == [[2], [1]]
+    assert labels("a", "b") == [[2]]
+    assert labels("a\nb\nnot here", "a") == [[1], [0]]
+
+
 def test_voc_lists(tmp_path):
     write_voc(tmp_path, names="a\nz\n")
     with pytest.raises(RuntimeError, match=r"train.txt, line 2: there is no .*z\.xml"):
         fb.VOCDataset(tmp_path, "Detection")
+    write_voc(tmp_path, lambda text: text.encode("utf-16-le"))
+    with pytest.raises(RuntimeError, match=r"train\.txt: line 1 is not UTF-8"):
+        fb.VOCDataset(tmp_path)
     with pytest.raises(ValueError, match="did you mean 'train'"):
         fb.VOCDataset(tmp_path, usage="trian")
 

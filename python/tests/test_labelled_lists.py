@@ -66,7 +66,7 @@ def test_celeba_as_csv(tmp_path, separator):
     write_images(tmp_path, ["1.jpg", "2.JPG"])
     lists = {
         "list_attr_celeba.csv": '"image_id",Bald,Male,Young\n"1.jpg",-1,1,1\n,,,\n2.JPG,1,0,0\n',
-        "list_eval_partition.csv": "image_id,partition\n1.jpg,0\n2.JPG,0\n",
+        "list_eval_partition.csv": "File_Name,partition\n1.jpg,0\n2.JPG,0.0\n",
     }
     for name, text in lists.items():
         (tmp_path / name).write_text(text.replace(",", separator))
@@ -81,6 +81,7 @@ def test_celeba_as_csv(tmp_path, separator):
         (ATTRIBUTES[:-3].encode(), "line 6: it has 2 values"),
         (ATTRIBUTES.replace("2.JPG  1", "2.JPG 2").encode(), "line 4: '2' is not 1 or -1"),
         (ATTRIBUTES.partition("Young\n")[2].encode(), "line 1: expected the names"),
+        (b"1.jpg 1.0 0.0\n4.jpg 1.0 1.0\n", "line 1: expected the names"),
         (ATTRIBUTES.encode("latin-1"), "line 5 is not UTF-8"),
     ],
 )
@@ -130,13 +131,20 @@ def test_manifest(tmp_path, save):
 
 def test_manifest_usage_and_class_indexing(tmp_path):
     file = write_manifest(tmp_path, prefix="images\\")
-    assert named_rows(fb.ManifestDataset(file, "EVAL")) == [("b.jpg", 0)]
+    assert named_rows(fb.ManifestDataset(file, "EVAL")) == [("b.jpg", 1)]
     chosen = fb.ManifestDataset(file, class_indexing={"cat": 7}, shuffle=False)
     assert named_rows(chosen) == [("c.jpg", 7), ("e.jpg", 7)]
     with pytest.raises(RuntimeError, match="no line has the usage 'inference'"):
         fb.ManifestDataset(file, "inference")
     with pytest.raises(RuntimeError, match="class_indexing"):
         fb.ManifestDataset(file, class_indexing={"Cat": 0})
+
+
+def test_a_manifest_is_evaluated_with_the_numbers_of_training(tmp_path):
+    file = write_manifest(tmp_path, lambda text: text.replace("TEST", "eval").replace("owl", "ant").encode())
+    data = fb.ManifestDataset(file, "eval", shuffle=False)
+    assert named_rows(data) == [("b.jpg", 1), ("f.jpg", 3)]
+    assert data.get_class_indexing() == fb.ManifestDataset(file).get_class_indexing() | {"ant": 3}
 
 
 def test_a_misspelt_class_of_a_manifest_is_reported(tmp_path, caplog):
@@ -163,6 +171,9 @@ def test_manifest_sources_start_from_the_working_folder_or_base_dir(tmp_path, mo
         ('{"source": "a.jpg", "usage": "trian", "annotation": []}', "usage 'trian'"),
         ('{"source": "a.jpg", "usage": "train"}', "annotation"),
         ('{"source": "a.jpg", "usage": "train", "annotation": [{}]}', "name"),
+        ('{"source": "a.jpg", "usage": "train", "annotation": [{"name": ""}]}', "empty name"),
+        (r'{"source": "images\a.jpg", "usage": "train", "annotation": []}', "writes a backslash as"),
+        ('[{"source": "a.jpg", "usage": "train", "annotation": []}]', "one whole JSON object on each line"),
     ],
 )
 def test_damaged_manifest_is_named(tmp_path, line, message):
@@ -221,7 +232,8 @@ def test_album_with_a_schema(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"n": 2.5}', '{"n": 300}', '{"n": [1, "2"]}', '{"n": true}', '{"n": 1', ""]
+    "content",
+    ['{"n": 2.5}', '{"N": 2}', '{"n": "2"}', '{"n": 300}', '{"n": [1, "2"]}', '{"n": true}', '{"n": 1', ""],
 )
 def test_a_bad_record_of_an_album_is_a_bad_sample(tmp_path, content):
     (tmp_path / "0.json").write_text(content)

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::labelled::{Endings, check_indexing, settle_folder};
 use crate::contract::{Classes, Context, Describe, OpenSource, Opened, Outputs, Source};
-use crate::error::{Error, Result, require, suggestion};
+use crate::error::{Error, Result};
 use crate::storage::{self, FileList, Wanted, WholeFiles};
 use crate::tensor::{DType, Schema, Spec, Tensor};
 
@@ -60,6 +61,23 @@ struct Class {
     files: FileList,
 }
 
+impl Class {
+    fn is_named_as_a_part(&self) -> bool {
+        let parts = ["train", "training", "val", "valid", "validation", "eval", "test", "testing"];
+        parts.iter().any(|part| self.name.eq_ignore_ascii_case(part))
+    }
+
+    /// Whether most files lie in subfolders. A few, such as a list of labels, may lie beside those.
+    fn has_class_folders(&self) -> bool {
+        let mut path = PathBuf::new();
+        let is_nested = |&file: &usize| {
+            self.files.write_path(file, &mut path);
+            path.parent().and_then(Path::file_name).is_some_and(|folder| folder != self.name.as_str())
+        };
+        2 * (0..self.files.len()).filter(is_nested).count() > self.files.len()
+    }
+}
+
 impl ImageFolder {
     /// Lists every class and file in a folder.
     pub fn open(folder: impl Into<PathBuf>) -> Result<Self> {
@@ -81,24 +99,11 @@ impl ImageFolder {
 impl Listing {
     fn new(mut options: ImageFolderOptions) -> Result<Self> {
         let given = options.dataset_dir.clone();
-        require!(storage::is_folder(&given)?, "{} does not exist or is not a folder", given.display());
-        // The process may change its working folder later.
-        options.dataset_dir = storage::absolute(&given)?;
-        let folders = labelled(storage::subfolders(&options.dataset_dir)?, options.class_indexing.as_ref())?;
-        let endings: Vec<_> = options
-            .extensions
-            .iter()
-            .flatten()
-            .map(|ending| format!(".{}", ending.trim_start_matches('.')))
-            .collect();
-        let accept = |name: &[u8]| {
-            let ends_with = |ending: &String| {
-                name.len()
-                    .checked_sub(ending.len())
-                    .is_some_and(|at| name[at..].eq_ignore_ascii_case(ending.as_bytes()))
-            };
-            endings.is_empty() || endings.iter().any(ends_with)
-        };
+        settle_folder(&mut options.dataset_dir)?;
+        let indexing = options.class_indexing.as_ref().filter(|indexing| !indexing.is_empty());
+        let folders = labelled(&options.dataset_dir, indexing)?;
+        let endings = Endings::new(options.extensions.as_deref());
+        let accept = |name: &[u8]| endings.admit(name);
         let list = |(folder, label): (PathBuf, i32)| {
             Ok(Class { name: name_of(&folder), label, files: FileList::new(folder, accept)? })
         };
@@ -113,10 +118,20 @@ impl Listing {
                 () if classes.is_empty() => {
                     "has no subfolders; put the images in one subfolder for each class".to_owned()
                 }
-                () if endings.is_empty() => "has no files in its subfolders".to_owned(),
-                () => format!("has no files that end in {endings:?} in its subfolders"),
+                () if endings.0.is_empty() => "has no files in its subfolders".to_owned(),
+                () => format!("has no files that end in {:?} in its subfolders", endings.0),
             };
             return Err(Error::pipeline(format_args!("{} {cause}", given.display())));
+        }
+        // Taken for classes, these would give all training images one label.
+        let are_parts = classes.len() > 1 && classes.iter().all(Class::is_named_as_a_part);
+        if indexing.is_none() && are_parts && classes.iter().any(Class::has_class_folders) {
+            return Err(Error::pipeline(format_args!(
+                "{} holds the parts of a data set, not its classes; name one of them, such as {}, or pass \
+                 class_indexing to have the parts as classes",
+                given.display(),
+                given.join(&classes[0].name).display()
+            )));
         }
         Ok(Self { options, classes, starts, rows, digest: OnceLock::new(), contents: WholeFiles::default() })
     }
@@ -142,20 +157,12 @@ fn name_of(folder: &Path) -> String {
     folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn labelled(folders: Vec<PathBuf>, indexing: Option<&BTreeMap<String, i32>>) -> Result<Vec<(PathBuf, i32)>> {
-    let Some(indexing) = indexing.filter(|indexing| !indexing.is_empty()) else {
-        return Ok(folders.into_iter().zip(0..).collect());
-    };
+/// The class folders that are read, with their labels.
+fn labelled(root: &Path, indexing: Option<&BTreeMap<String, i32>>) -> Result<Vec<(PathBuf, i32)>> {
+    let folders = storage::subfolders(root)?;
+    let Some(indexing) = indexing else { return Ok(folders.into_iter().zip(0..).collect()) };
     let names: Vec<_> = folders.iter().map(|folder| name_of(folder)).collect();
-    // A validation set may well lack some classes, but a misspelt one must not vanish unnoticed.
-    let missing: Vec<_> = indexing.keys().filter(|class| names.binary_search(class).is_err()).collect();
-    if let Some(first) = missing.first() {
-        let hint = suggestion(first, names.iter().map(String::as_str));
-        let message =
-            format!("{} classes of class_indexing have no folder, such as '{first}'{hint}", missing.len());
-        require!(missing.len() < indexing.len(), "{message}");
-        log::warn!("{message}");
-    }
+    check_indexing(indexing, &names.iter().map(String::as_str).collect(), root).map_err(Error::value)?;
     Ok(folders
         .into_iter()
         .zip(names)

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::contract::{Context, Describe, OpenSource, Opened, Outputs, Source};
-use crate::error::{Result, require};
+use crate::error::{Error, Result};
+use crate::limits::Limit;
 use crate::rng::{Rng, derive};
 use crate::tensor::{DType, Schema, Spec, Tensor};
 
@@ -44,10 +45,15 @@ pub struct RandomRows {
 }
 
 impl RandomRows {
-    /// Fails unless every column is numeric.
+    /// Fails unless every column is numeric, and within the limit on a record's size.
     pub fn new(options: RandomRowsOptions) -> Result<Self> {
-        for RandomColumn { name, dtype, .. } in &options.columns {
-            require!(dtype.size().is_some(), "column '{name}' must be numeric, not {dtype}");
+        for RandomColumn { name, dtype, shape } in &options.columns {
+            let not_numeric = || Error::value(format_args!("column '{name}' must be numeric, not {dtype}"));
+            let axes = shape.iter().map(|axis| axis.map_or(LONGEST_OPEN_AXIS, |len| len as u64));
+            let bytes = axes.fold(dtype.size().ok_or_else(not_numeric)? as u64, u64::saturating_mul);
+            let checked =
+                Limit::RecordBytes.check(bytes, format_args!("column '{name}' has up to {bytes} bytes"));
+            checked.map_err(Error::value)?;
         }
         let columns = options
             .columns

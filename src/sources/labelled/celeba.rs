@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::image_files::ImageFiles;
-use super::paths;
-use super::table::{self, Table};
+use super::image_list::{ImageList, Labels};
+use super::paths::{self, Endings};
+use super::table;
 use super::text::{self, broken, broken_line, excerpt};
-use crate::contract::{Context, OpenSource, Opened, Outputs};
+use crate::contract::{OpenSource, Opened, Outputs};
 use crate::error::Result;
 use crate::storage;
 use crate::tensor::{DType, Spec};
@@ -53,7 +54,7 @@ pub enum CelebAUsage {
 
 impl OpenSource for CelebAOptions {
     fn open(&self) -> Result<Opened> {
-        table::open(self, CelebA::load)
+        table::open(self, load)
     }
 
     fn relocate(&mut self, base: &Path, data: Option<&Path>) {
@@ -77,7 +78,7 @@ pub(super) fn find_list(folder: &Path, name: &str) -> Result<PathBuf> {
 
 /// Whether this is the heading of the file names, which the lists have when they come as CSV.
 fn is_name_heading(field: &str) -> bool {
-    field.replace(['_', ' '], "").eq_ignore_ascii_case("imageid")
+    matches!(&*field.replace(['_', ' '], "").to_lowercase(), "imageid" | "image" | "filename" | "file")
 }
 
 /// The lines that have any fields, with their numbers.
@@ -96,12 +97,12 @@ fn records(text: &str) -> impl Iterator<Item = (usize, Vec<&str>)> {
 
 fn read_partitions(path: &Path) -> Result<HashMap<String, CelebAUsage>> {
     let mut partitions = HashMap::new();
-    for (line, fields) in records(&text::read_text(path)?) {
-        let usage = match fields[..] {
-            [heading, _] if is_name_heading(heading) => continue,
-            [_, "0"] => CelebAUsage::Train,
-            [_, "1"] => CelebAUsage::Valid,
-            [_, "2"] => CelebAUsage::Test,
+    for (line, fields) in records(&text::read_list(path)?) {
+        let usage = match (&fields[..], fields[fields.len() - 1].parse::<f32>()) {
+            ([heading, _], Err(_)) if is_name_heading(heading) => continue,
+            ([_, _], Ok(0.0)) => CelebAUsage::Train,
+            ([_, _], Ok(1.0)) => CelebAUsage::Valid,
+            ([_, _], Ok(2.0)) => CelebAUsage::Test,
             _ => {
                 let found = excerpt(&fields.join(" "));
                 return Err(broken_line(
@@ -118,140 +119,96 @@ fn read_partitions(path: &Path) -> Result<HashMap<String, CelebAUsage>> {
     Ok(partitions)
 }
 
-struct CelebA {
-    images: ImageFiles,
+fn load(options: &mut CelebAOptions) -> Result<ImageList<Attributes>> {
+    paths::settle_folder(&mut options.dataset_dir)?;
+    let folder = &options.dataset_dir;
+    let list = find_list(folder, ATTRIBUTE_LIST)?;
+    let partitions = match options.usage {
+        CelebAUsage::All => None,
+        _ => Some(find_list(folder, PARTITION_LIST).and_then(|path| Ok((read_partitions(&path)?, path)))?),
+    };
+    let endings = Endings::new(options.extensions.as_deref());
+    let mut images = ImageFiles::new(PathBuf::new(), options.paths);
+    let attributes = Attributes::read(&list, |name| {
+        let is_in_part = partitions.as_ref().map_or(Ok(true), |(partitions, path)| {
+            let missing = || broken(path, format_args!("{} has attributes, but no partition", excerpt(name)));
+            partitions.get(name).map(|usage| *usage == options.usage).ok_or_else(missing)
+        })?;
+        if is_in_part && endings.admit(name.as_bytes()) {
+            images.push(name).map(|()| true)
+        } else {
+            Ok(false)
+        }
+    })?;
+    if images.len() == 0 {
+        return Err(broken(&list, "it lists no image of this usage and these extensions"));
+    }
+    let places = IMAGE_FOLDERS.iter().map(|place| folder.join(place));
+    let place = paths::first_where(places, |place| storage::is_file(&place.join(images.name(0))))?;
+    images.folder = place.unwrap_or_else(|| folder.clone());
+    Ok(ImageList::new(images, attributes))
+}
+
+struct Attributes {
     /// `width` for each row.
-    attributes: Vec<u8>,
+    values: Vec<u8>,
     width: usize,
 }
 
-impl CelebA {
-    fn load(options: &mut CelebAOptions) -> Result<Self> {
-        paths::settle_folder(&mut options.dataset_dir)?;
-        let folder = &options.dataset_dir;
-        let list = find_list(folder, ATTRIBUTE_LIST)?;
-        let partitions = match options.usage {
-            CelebAUsage::All => None,
-            _ => {
-                Some(find_list(folder, PARTITION_LIST).and_then(|path| Ok((read_partitions(&path)?, path)))?)
-            }
-        };
-        let endings = options.extensions.iter().flatten();
-        let endings: Vec<_> =
-            endings.map(|ending| format!(".{}", ending.trim_start_matches('.').to_lowercase())).collect();
-        let mut celeba = Self::read_list(&list, options.paths, |name| {
-            let is_in_part = partitions.as_ref().map_or(Ok(true), |(partitions, path)| {
-                let missing = || broken(path, format_args!("{name} has attributes, but no partition"));
-                partitions.get(name).map(|usage| *usage == options.usage).ok_or_else(missing)
-            })?;
-            Ok(is_in_part
-                && (endings.is_empty() || endings.iter().any(|ending| name.to_lowercase().ends_with(ending))))
-        })?;
-        if celeba.rows() == 0 {
-            return Err(broken(&list, "it lists no image of this usage and these extensions"));
-        }
-        let places = IMAGE_FOLDERS.iter().map(|place| folder.join(place));
-        let place = paths::first_where(places, |place| storage::is_file(&place.join(celeba.images.name(0))))?;
-        celeba.images.folder = place.unwrap_or_else(|| folder.clone());
-        Ok(celeba)
-    }
-
-    fn read_list(path: &Path, as_paths: bool, is_wanted: impl Fn(&str) -> Result<bool>) -> Result<Self> {
-        let text = text::read_text(path)?;
+impl Attributes {
+    /// Those of the images that `take` makes rows of.
+    fn read(path: &Path, mut take: impl FnMut(&str) -> Result<bool>) -> Result<Self> {
+        let text = text::read_list(path)?;
         let mut records = records(&text).peekable();
         let count = records.next_if(|(_, fields)| fields.len() == 1 && fields[0].parse::<usize>().is_ok());
         let (header_line, header) = records.next().ok_or_else(|| broken(path, "it names no attributes"))?;
-        if header.iter().any(|name| name.parse::<i8>().is_ok()) {
+        // Without a header, the first image would be taken for one.
+        if header.iter().any(|name| name.parse::<f32>().is_ok_and(f32::is_finite)) {
             return Err(broken_line(path, header_line, "expected the names of the attributes"));
         }
         let width = header.len() - usize::from(is_name_heading(header[0]));
-        let mut celeba =
-            Self { images: ImageFiles::new(PathBuf::new(), as_paths), attributes: Vec::new(), width };
-        let mut listed = 0usize;
+        let (mut values, mut listed) = (Vec::new(), 0usize);
         for (line, fields) in records {
-            let (name, values) = (fields[0], &fields[1..]);
-            if values.len() != width {
-                let problem = format!(
-                    "it has {} values, but line {header_line} names {width} attributes",
-                    values.len()
-                );
+            let (name, own, start) = (fields[0], &fields[1..], values.len());
+            if own.len() != width {
+                let problem =
+                    format!("it has {} values, but line {header_line} names {width} attributes", own.len());
                 return Err(broken_line(path, line, problem));
             }
-            let start = celeba.attributes.len();
-            for value in values {
-                celeba.attributes.push(match value.parse::<f32>() {
+            for value in own {
+                values.push(match value.parse::<f32>() {
                     Ok(1.0) => 1,
                     Ok(-1.0 | 0.0) => 0,
-                    _ => {
-                        return Err(broken_line(
-                            path,
-                            line,
-                            format_args!("'{}' is not 1 or -1", excerpt(value)),
-                        ));
-                    }
+                    _ => return Err(broken_line(path, line, format!("'{}' is not 1 or -1", excerpt(value)))),
                 });
             }
-            if is_wanted(name)? {
-                celeba.images.push(name)?;
-            } else {
-                celeba.attributes.truncate(start);
+            if !take(name)? {
+                values.truncate(start);
             }
             listed += 1;
         }
-        match count {
-            Some((line, count)) if count[0].parse() != Ok(listed) => Err(broken_line(
-                path,
-                line,
-                format_args!("it counts {} images, but the file lists {listed}", count[0]),
-            )),
-            _ => Ok(celeba),
+        if let Some((line, count)) = count.filter(|(_, count)| count[0].parse() != Ok(listed)) {
+            let problem = format!("it counts {} images, but the file lists {listed}", count[0]);
+            return Err(broken_line(path, line, problem));
         }
+        Ok(Self { values, width })
     }
 }
 
-impl Table for CelebA {
-    fn columns(&self) -> Vec<(&str, Spec)> {
-        vec![("image", self.images.spec()), ("attr", Spec::fixed(DType::U32, &[self.width]))]
+impl Labels for Attributes {
+    fn columns(&self) -> Vec<(&'static str, Spec)> {
+        vec![("attr", Spec::fixed(DType::U32, &[self.width]))]
     }
 
-    fn rows(&self) -> usize {
-        self.images.len()
-    }
-
-    fn read(
-        &self,
-        row: usize,
-        columns: &[usize],
-        outputs: &mut Outputs,
-        context: &mut Context,
-    ) -> Result<()> {
-        for &column in columns {
-            if column == 0 {
-                self.images.read(row, outputs, context)?;
-                continue;
-            }
-            for (value, &stored) in
-                outputs.alloc(&[self.width])?.iter_mut().zip(&self.attributes[row * self.width..])
-            {
-                *value = u32::from(stored);
-            }
+    fn write(&self, row: usize, _: usize, outputs: &mut Outputs) -> Result<()> {
+        for (value, &stored) in outputs.alloc(&[self.width])?.iter_mut().zip(&self.values[row * self.width..])
+        {
+            *value = u32::from(stored);
         }
         Ok(())
     }
 
-    fn files(&self, column: usize) -> Option<&ImageFiles> {
-        (column == 0).then_some(&self.images)
-    }
-
-    fn locate(&self, row: usize) -> String {
-        self.images.locate(row)
-    }
-
-    fn identity(&self) -> Result<Option<serde_json::Value>> {
-        Ok(Some(self.images.identity()?.into()))
-    }
-
-    fn digest(&self) -> Result<u64> {
-        Ok(xxh3_64_with_seed(&self.attributes, self.images.digest()?))
+    fn digest(&self, seed: u64) -> u64 {
+        xxh3_64_with_seed(&self.values, seed)
     }
 }

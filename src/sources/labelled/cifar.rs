@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::paths;
 use super::small_images::{Part, SmallImages, Usage, small_image_options};
 use super::text::{self, broken};
@@ -98,9 +96,7 @@ impl Preset {
             return Err(broken(folder, format_args!("there is no {start}*.bin; {advice}")));
         };
         let names = self.read_class_names(&first.with_file_name(self.class_names))?;
-        let parts: Vec<_> =
-            storage::in_parallel(|| Ok(files.par_iter().map(|path| self.read_part(path)).collect()))?;
-        let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+        let parts = storage::for_each_file(files.len(), |nth| self.read_part(&files[nth]))?;
         self.warn_if_incomplete(folder, usage, &parts);
         Ok(SmallImages::new([SIDE, SIDE, 3], self.label_columns, names, parts))
     }
@@ -122,10 +118,10 @@ impl Preset {
     /// The names in the file, or without it the labels' numbers.
     fn read_class_names(&self, path: &Path) -> Result<Vec<String>> {
         let count = self.classes[self.classes.len() - 1];
-        if !crate::storage::is_file(path)? {
+        if !storage::is_file(path)? {
             return Ok((0..count).map(|label| label.to_string()).collect());
         }
-        let names: Vec<_> = text::lines(&text::read_text(path)?).map(|(_, name)| name.to_owned()).collect();
+        let names: Vec<_> = text::lines(&text::read_list(path)?).map(|(_, name)| name.to_owned()).collect();
         if names.len() != usize::from(count) {
             return Err(broken(path, format_args!("it names {} classes, not {count}", names.len())));
         }
@@ -133,16 +129,17 @@ impl Preset {
     }
 
     fn read_part(&self, path: &Path) -> Result<Part> {
-        let (mut bytes, size) = (text::read_bytes(path)?, self.record_bytes());
-        let count = bytes.len() / size;
+        let size = self.record_bytes();
         let at_record = |record: usize, problem: String| {
             Error::pipeline(format_args!("{}, record {record}: {problem}", path.display()))
         };
-        if count == 0 || bytes.len() % size != 0 {
-            let problem =
-                format!("the file is cut short: the record has {} of {size} bytes", bytes.len() % size);
-            return Err(at_record(count, problem));
-        }
+        let mut bytes = text::read_bytes(path, |len| match (len / size, len % size) {
+            (1.., 0) => Ok(()),
+            (count, rest) => {
+                Err(at_record(count, format!("the file is cut short: the record has {rest} of {size} bytes")))
+            }
+        })?;
+        let count = bytes.len() / size;
         let mut labels = Vec::with_capacity(count * self.classes.len());
         let mut planes = [0; IMAGE];
         // An image takes less room than its record, so the images can overwrite the records.

@@ -7,12 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::image_files::ImageFiles;
-use super::paths;
+use super::image_list::{ImageList, Labels};
 use super::ragged::Ragged;
-use super::table::{self, Table};
 use super::text::{self, broken, broken_line};
-use crate::contract::{Classes, Context, OpenSource, Opened, Outputs};
-use crate::error::{Result, suggestion};
+use super::{classes, paths, table};
+use crate::contract::{Classes, OpenSource, Opened, Outputs};
+use crate::error::{Error, Result};
 use crate::storage;
 use crate::tensor::{DType, Spec, Tensor};
 
@@ -30,8 +30,8 @@ pub struct ManifestOptions {
     /// Reads the lines that have this usage, in any letter case.
     #[serde(default)]
     pub usage: ManifestUsage,
-    /// Keeps only these classes, with these labels. By default the classes of this usage are sorted by name and
-    /// numbered from 0.
+    /// Keeps only these classes, with these labels. By default the training lines' classes are sorted by name and
+    /// numbered from 0, and those that only this usage has follow.
     #[serde(default)]
     pub class_indexing: Option<BTreeMap<String, i32>>,
     /// The folder that relative sources start from. By default it is the working folder, or the manifest's if
@@ -67,7 +67,7 @@ impl ManifestUsage {
 
 impl OpenSource for ManifestOptions {
     fn open(&self) -> Result<Opened> {
-        table::open(self, Manifest::load)
+        table::open(self, load)
     }
 
     fn relocate(&mut self, base: &Path, data: Option<&Path>) {
@@ -95,6 +95,10 @@ impl Line {
         self.usage.trim().eq_ignore_ascii_case(usage.name())
     }
 
+    fn classes(&self) -> impl Iterator<Item = &str> {
+        self.annotation.iter().flatten().map(|class| class.name.as_str())
+    }
+
     /// ModelArts also writes `test`, which no [`ManifestUsage`] reads.
     fn has_known_usage(&self) -> bool {
         ManifestUsage::ALL.iter().any(|&usage| self.is_for(usage))
@@ -102,123 +106,99 @@ impl Line {
     }
 }
 
-/// The source and the class names of each line of this usage.
-fn read_lines(path: &Path, usage: ManifestUsage) -> Result<Vec<(String, Vec<Annotation>)>> {
-    let mut images = Vec::new();
-    for (number, line) in text::lines(&text::read_text(path)?) {
-        let line: Line = serde_json::from_str(line).map_err(|error| {
-            broken_line(
-                path,
-                number,
-                format_args!("column {}: {}", error.column(), text::json_problem(&error)),
-            )
-        })?;
+fn parse_line(text: &str) -> Result<Line, String> {
+    if text.starts_with('[') || text == "{" {
+        return Err("a manifest has one whole JSON object on each line, and no list around them".into());
+    }
+    let line: Line = serde_json::from_str(text)
+        .map_err(|error| format!("column {}: {}", error.column(), text::json_problem(&error)))?;
+    // Such a line can never be read, so a misspelt usage would lose rows unnoticed.
+    if !line.has_known_usage() {
+        return Err(format!(
+            "the usage '{}' is not train, eval, inference or test",
+            text::excerpt(&line.usage)
+        ));
+    }
+    Ok(line)
+}
+
+/// The lines of this usage, and for another than training the names of the training lines' classes.
+fn read_lines(path: &Path, usage: ManifestUsage) -> Result<(Vec<Line>, BTreeSet<String>)> {
+    let (mut lines, mut training) = (Vec::new(), BTreeSet::new());
+    for (number, line) in text::lines(&text::read_list(path)?) {
+        let line = parse_line(line).map_err(|problem| broken_line(path, number, problem))?;
         if line.is_for(usage) {
-            let annotation =
-                line.annotation.ok_or_else(|| broken_line(path, number, "missing field `annotation`"))?;
-            images.push((line.source, annotation));
-        } else if !line.has_known_usage() {
-            // Such a line can never be read, so a misspelt usage would lose rows unnoticed.
-            let usage = text::excerpt(&line.usage);
-            return Err(broken_line(
-                path,
-                number,
-                format_args!("the usage '{usage}' is not train, eval, inference or test"),
-            ));
+            if line.annotation.is_none() {
+                return Err(broken_line(path, number, "missing field `annotation`"));
+            }
+            if line.classes().any(|name| name.trim().is_empty()) {
+                return Err(broken_line(path, number, "a class has an empty name"));
+            }
+            lines.push(line);
+        } else if line.is_for(ManifestUsage::Train) {
+            training.extend(line.annotation.into_iter().flatten().map(|class| class.name));
         }
     }
-    Ok(images)
+    Ok((lines, training))
+}
+
+fn load(options: &mut ManifestOptions) -> Result<ImageList<Manifest>> {
+    paths::settle_file(&mut options.dataset_file)?;
+    let (path, usage) = (&options.dataset_file, options.usage.name());
+    let (lines, training) = read_lines(path, options.usage)?;
+    if lines.is_empty() {
+        return Err(broken(path, format_args!("no line has the usage '{usage}'")));
+    }
+    let mut found = BTreeSet::new();
+    found.extend(lines.iter().flat_map(Line::classes));
+    if found.is_empty() {
+        return Err(broken(path, format_args!("no line of the usage '{usage}' has a class")));
+    }
+    let indexing = match options.class_indexing.clone().filter(|indexing| !indexing.is_empty()) {
+        Some(given) => {
+            classes::check_indexing(&given, &found, path).map(|()| given).map_err(Error::pipeline)?
+        }
+        None => classes::number(&training.iter().map(String::as_str).collect(), &found),
+    };
+    let (mut images, mut labels) = (ImageFiles::default(), Ragged::default());
+    for line in &lines {
+        let own: Vec<_> = line.classes().filter_map(|name| indexing.get(name).copied()).collect();
+        if !own.is_empty() {
+            images.push(&line.source)?;
+            labels.push(&own);
+        }
+    }
+    let unlabelled = lines.iter().filter(|line| line.classes().next().is_none()).count();
+    if unlabelled > 0 {
+        log::warn!("{}: {unlabelled} images have no label, and are left out", path.display());
+    }
+    let mut names = (0..images.len()).map(|row| images.name(row));
+    let example = names.find(|name| name.is_relative() && !storage::is_url(name));
+    images.folder = paths::settle_base(&mut options.base_dir, example, path.parent().as_slice())?;
+    Ok(ImageList::new(images, Manifest { labels, indexing }))
 }
 
 struct Manifest {
-    images: ImageFiles,
     labels: Ragged<i32>,
     indexing: BTreeMap<String, i32>,
 }
 
-impl Manifest {
-    fn load(options: &mut ManifestOptions) -> Result<Self> {
-        paths::settle_file(&mut options.dataset_file)?;
-        let (path, usage) = (&options.dataset_file, options.usage.name());
-        let lines = read_lines(path, options.usage)?;
-        let found: BTreeSet<_> = lines.iter().flat_map(|line| &line.1).map(|class| &class.name).collect();
-        let given = options.class_indexing.clone().filter(|indexing| !indexing.is_empty());
-        let indexing = given.unwrap_or_else(|| found.iter().copied().cloned().zip(0..).collect());
-        let (mut images, mut labels) = (ImageFiles::default(), Ragged::default());
-        for (source, classes) in &lines {
-            let own: Vec<_> = classes.iter().filter_map(|class| indexing.get(&class.name).copied()).collect();
-            if !own.is_empty() {
-                images.push(source)?;
-                labels.push(&own);
-            }
-        }
-        if lines.is_empty() {
-            return Err(broken(path, format_args!("no line has the usage '{usage}'")));
-        }
-        if images.len() == 0 {
-            let known = if indexing.is_empty() { "" } else { " that is in class_indexing" };
-            return Err(broken(path, format_args!("no line of the usage '{usage}' has a class{known}")));
-        }
-        if let Some(class) = indexing.keys().find(|class| !found.contains(class)) {
-            let hint = suggestion(class, found.iter().map(|name| name.as_str()));
-            log::warn!(
-                "{}: no line of the usage '{usage}' has the class '{class}' of class_indexing{hint}",
-                path.display()
-            );
-        }
-        let unlabelled = lines.iter().filter(|(_, classes)| classes.is_empty()).count();
-        if unlabelled > 0 {
-            log::warn!("{}: {unlabelled} images have no label, and are left out", path.display());
-        }
-        let example = (0..images.len())
-            .map(|row| images.name(row))
-            .find(|name| name.is_relative() && !crate::storage::is_url(name));
-        images.folder = paths::settle_base(&mut options.base_dir, example, path.parent().as_slice())?;
-        Ok(Self { images, labels, indexing })
-    }
-}
-
-impl Table for Manifest {
-    fn columns(&self) -> Vec<(&str, Spec)> {
+impl Labels for Manifest {
+    fn columns(&self) -> Vec<(&'static str, Spec)> {
         let shape = self.labels.iter().all(|labels| labels.len() == 1).then(Vec::new);
-        vec![("image", self.images.spec()), ("label", Spec { dtype: Some(DType::I32), shape })]
+        vec![("label", Spec { dtype: Some(DType::I32), shape })]
     }
 
-    fn rows(&self) -> usize {
-        self.images.len()
-    }
-
-    fn read(
-        &self,
-        row: usize,
-        columns: &[usize],
-        outputs: &mut Outputs,
-        context: &mut Context,
-    ) -> Result<()> {
-        for &column in columns {
-            match (column, self.labels.get(row)) {
-                (0, _) => self.images.read(row, outputs, context)?,
-                (_, &[label]) => outputs.push(Tensor::scalar(label)),
-                (_, labels) => outputs.alloc(&[labels.len()])?.copy_from_slice(labels),
-            }
+    fn write(&self, row: usize, _: usize, outputs: &mut Outputs) -> Result<()> {
+        match self.labels.get(row) {
+            &[label] => outputs.push(Tensor::scalar(label)),
+            labels => outputs.alloc(&[labels.len()])?.copy_from_slice(labels),
         }
         Ok(())
     }
 
-    fn files(&self, column: usize) -> Option<&ImageFiles> {
-        (column == 0).then_some(&self.images)
-    }
-
-    fn locate(&self, row: usize) -> String {
-        self.images.locate(row)
-    }
-
-    fn identity(&self) -> Result<Option<serde_json::Value>> {
-        Ok(Some(self.images.identity()?.into()))
-    }
-
-    fn digest(&self) -> Result<u64> {
-        Ok(self.labels.digest(self.images.digest()?))
+    fn digest(&self, seed: u64) -> u64 {
+        self.labels.digest(seed)
     }
 
     fn classes(&self) -> Option<&dyn Classes> {

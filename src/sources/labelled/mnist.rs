@@ -1,15 +1,12 @@
 //! MNIST and the data sets that share its IDX files.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
-
+use super::idx::Idx;
 use super::paths;
 use super::small_images::{Part, SmallImages, Usage, small_image_options};
-use super::text::{self, broken};
-use crate::error::{Error, Result};
-use crate::limits;
+use super::text::broken;
+use crate::error::Result;
 
 small_image_options!(
     /// Reads MNIST's handwritten digits from their IDX files, plain or as downloaded with gzip.
@@ -92,8 +89,8 @@ impl Preset {
     fn load(&self, folder: &Path, usage: Usage) -> Result<SmallImages> {
         let (mut parts, mut shape) = (Vec::new(), None);
         for [path, labels_path] in self.find(folder, usage)? {
-            let ([count, height, width], pixels) = read_idx(&path)?;
-            let ([label_count], labels) = read_idx(&labels_path)?;
+            let (images, labels) = (Idx::open(&path)?, Idx::open(&labels_path)?);
+            let ([count, height, width], [label_count]) = (images.shape, labels.shape);
             if count != label_count {
                 let other = labels_path.display();
                 return Err(broken(
@@ -107,6 +104,7 @@ impl Preset {
                     format!("its images are {height} x {width}, but the others {} x {}", first[0], first[1]);
                 return Err(broken(&path, problem));
             }
+            let (pixels, labels) = (images.read()?, labels.read()?);
             parts.push(Part { path, pixels, labels });
         }
         let Some(shape) = shape else {
@@ -121,62 +119,5 @@ impl Preset {
         let further = (self.classes.len()..=highest).map(|label| label.to_string());
         let names = self.classes.iter().map(|&name| name.to_owned()).chain(further).collect();
         Ok(SmallImages::new(shape, &["label"], names, parts))
-    }
-}
-
-/// The shape and the bytes of an IDX file of uint8.
-fn read_idx<const RANK: usize>(path: &Path) -> Result<([usize; RANK], Vec<u8>)> {
-    let stored = text::read_bytes(path)?;
-    // Browsers unpack a download and keep its name, so the content decides.
-    let mut reader: Box<dyn Read> = match stored[..] {
-        [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(&stored[..])),
-        _ => Box::new(&stored[..]),
-    };
-    let mut word = || {
-        let mut word = [0; 4];
-        let read = reader.read_exact(&mut word).map(|()| u32::from_be_bytes(word) as usize);
-        read.map_err(|error| broken(path, format_args!("the header is cut short or damaged ({error})")))
-    };
-    let (magic, expected) = (word()?, 0x800 + RANK);
-    if magic != expected {
-        return Err(broken(
-            path,
-            format_args!("it starts with the number {magic}, not with IDX's {expected}"),
-        ));
-    }
-    let mut shape = [0; RANK];
-    for axis in &mut shape {
-        *axis = word()?;
-    }
-    let limit = limits::max_record_bytes();
-    let len = match shape.iter().try_fold(1, |len: usize, &axis| len.checked_mul(axis)) {
-        Some(0) => return Err(broken(path, format_args!("it is empty: its shape is {shape:?}"))),
-        Some(len) if len as u64 <= limit => len,
-        _ => {
-            let problem =
-                format!("its header claims the shape {shape:?}, above max_record_bytes, now {limit}");
-            return Err(broken(path, problem));
-        }
-    };
-    // The memory grows with what arrives, not with what the header claims. Asking for one byte more finds
-    // a surplus, and has gzip verify its checksum.
-    let mut bytes = Vec::with_capacity(len.min(stored.len()) + 1);
-    let outcome = reader.take((len as u64).saturating_add(1)).read_to_end(&mut bytes);
-    let at_record = |problem: String| {
-        let record = (bytes.len() / (len / shape[0])).min(shape[0] - 1);
-        Error::pipeline(format_args!("{}, record {record}: {problem}", path.display()))
-    };
-    match outcome {
-        Err(error) => Err(at_record(format!("the compressed data is cut short or damaged ({error})"))),
-        Ok(read) if read < len => {
-            Err(at_record(format!("the file is cut short; it should have {} records", shape[0])))
-        }
-        Ok(read) if read > len => {
-            Err(broken(path, format_args!("it goes on after its {} records", shape[0])))
-        }
-        Ok(_) => {
-            bytes.shrink_to_fit();
-            Ok((shape, bytes))
-        }
     }
 }

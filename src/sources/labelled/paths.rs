@@ -6,7 +6,7 @@ use crate::error::{Result, require};
 use crate::storage;
 
 /// Checks that a folder exists, and makes its path absolute, as the process may change its working folder.
-pub(super) fn settle_folder(folder: &mut PathBuf) -> Result<()> {
+pub(crate) fn settle_folder(folder: &mut PathBuf) -> Result<()> {
     require!(storage::is_folder(folder)?, "{} does not exist or is not a folder", folder.display());
     *folder = storage::absolute(folder)?;
     Ok(())
@@ -42,11 +42,10 @@ pub(super) fn settle_base(
     let mut folder = match base.take() {
         Some(folder) => folder,
         None => {
-            let candidates =
-                [Path::new(".")].iter().chain(others).map(|folder| folder.to_path_buf()).collect::<Vec<_>>();
+            let candidates = [Path::new(".")].into_iter().chain(others.iter().copied());
             let holds =
                 |folder: &Path| example.map_or(Ok(false), |example| storage::exists(&folder.join(example)));
-            first_where(candidates, holds)?.unwrap_or_else(|| ".".into())
+            first_where(candidates, holds)?.unwrap_or(Path::new(".")).to_owned()
         }
     };
     settle_folder(&mut folder)?;
@@ -64,7 +63,7 @@ pub(super) fn first_where<P: AsRef<Path>>(
         .transpose()
 }
 
-/// Relocates such a folder. Other data has its own, which is then found anew.
+/// Relocates the folder of [`settle_base`]. Other data has its own, which is then found anew.
 pub(super) fn relocate_base(folder: &mut Option<PathBuf>, base: &Path, data: Option<&Path>) {
     match folder {
         Some(folder) if data.is_none() => storage::relocate(folder, base, None),
@@ -75,4 +74,24 @@ pub(super) fn relocate_base(folder: &mut Option<PathBuf>, base: &Path, data: Opt
 /// A path from a file of labels, which may have been written on Windows.
 pub(super) fn portable(name: &str) -> String {
     name.replace('\\', "/")
+}
+
+/// The endings that a user's `extensions` let through, with or without their dots and in any letter case.
+#[derive(Debug)]
+pub(crate) struct Endings(pub Vec<String>);
+
+impl Endings {
+    pub fn new(extensions: Option<&[String]>) -> Self {
+        let dotted = |ending: &String| format!(".{}", ending.trim_start_matches('.'));
+        Self(extensions.unwrap_or_default().iter().map(dotted).collect())
+    }
+
+    /// Without any endings, every name passes.
+    pub fn admit(&self, name: &[u8]) -> bool {
+        let ends_with = |ending: &String| {
+            let start = name.len().checked_sub(ending.len());
+            start.is_some_and(|start| name[start..].eq_ignore_ascii_case(ending.as_bytes()))
+        };
+        self.0.is_empty() || self.0.iter().any(ends_with)
+    }
 }

@@ -98,8 +98,8 @@ impl Table for SmallImages {
         format!("record {record} of {}", part.path.display())
     }
 
-    fn identity(&self) -> Result<Option<serde_json::Value>> {
-        Ok(Some("all in memory".into()))
+    fn identity(&self) -> Result<serde_json::Value> {
+        Ok("all in memory".into())
     }
 
     // The pixels take the place of names and sizes, so a state survives unpacking the files.

@@ -9,10 +9,7 @@ use super::image_files::ImageFiles;
 use crate::contract::{Classes, Context, Describe, Opened, Outputs, Source};
 use crate::error::Result;
 use crate::storage::Wanted;
-use crate::tensor::{Element, Schema, Spec};
-
-/// The column that `extra_metadata` adds.
-pub(super) const FILE_NAME_COLUMN: &str = "_meta-filename";
+use crate::tensor::{Schema, Spec};
 
 /// An opened data set, whose cells can each be read alone.
 pub(super) trait Table: Send + Sync + 'static {
@@ -35,9 +32,7 @@ pub(super) trait Table: Send + Sync + 'static {
     fn digest(&self) -> Result<u64>;
 
     /// What [`Source::identity`] needs besides the digest: the present state of the files that rows are read from.
-    fn identity(&self) -> Result<Option<Value>> {
-        Ok(None)
-    }
+    fn identity(&self) -> Result<Value>;
 
     fn holds_masks(&self, _column: &str) -> bool {
         false
@@ -62,18 +57,6 @@ pub(super) fn open<O: Describe + Clone, T: Table>(
         columns: (0..schema.columns().len()).collect(),
         schema,
     })))
-}
-
-/// Adds a tensor of shape `[items, WIDTH]`.
-pub(super) fn write_each<I, T: Element, const WIDTH: usize>(
-    items: &[I],
-    outputs: &mut Outputs,
-    values: impl Fn(&I) -> [T; WIDTH],
-) -> Result<()> {
-    for (line, item) in outputs.alloc(&[items.len(), WIDTH])?.as_chunks_mut().0.iter_mut().zip(items) {
-        *line = values(item);
-    }
-    Ok(())
 }
 
 struct Shared<T> {
@@ -140,7 +123,7 @@ impl<T: Table> Source for Selection<T> {
     }
 
     fn identity(&self) -> Result<Option<Value>> {
-        self.shared.table.identity()?.map(|files| Ok(json!([self.fingerprint()?, files]))).transpose()
+        Ok(Some(json!([self.fingerprint()?, self.shared.table.identity()?])))
     }
 
     fn select(&self, columns: &[usize]) -> Option<Arc<dyn Source>> {

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::CocoTask;
 use super::json_window::{JsonWindow, first_value};
+use super::numbers::{self, number};
 use crate::error::Result;
 use crate::sources::labelled::image_files::ImageFiles;
 use crate::sources::labelled::ragged::Ragged;
@@ -31,7 +32,6 @@ pub(super) struct Object {
 
 #[derive(Default)]
 pub(super) struct Annotations {
-    pub images: ImageFiles,
     pub categories: Vec<(String, u32)>,
     /// The positions in `objects` of each image's, in the file's order.
     pub of_image: Ragged<usize>,
@@ -79,29 +79,26 @@ struct Annotation<'a> {
     caption: Field<'a>,
 }
 
-fn required<'a>(name: &str, field: Field<'a>) -> Result<&'a str, String> {
-    field.map(RawValue::get).ok_or_else(|| format!("it has no {name}, which this task needs"))
+fn required<'a>(name: &str, field: Field<'a>) -> Result<&'a RawValue, String> {
+    field.ok_or_else(|| format!("it has no {name}, which this task needs"))
 }
 
-fn parsed<'a, T: Deserialize<'a>>(name: &str, field: Field<'a>, expected: &str) -> Result<T, String> {
+fn parsed<'a, T>(
+    name: &str,
+    field: Field<'a>,
+    expected: &str,
+    parse: impl FnOnce(&'a RawValue) -> Option<T>,
+) -> Result<T, String> {
     let json = required(name, field)?;
-    serde_json::from_str(json).map_err(|_| format!("its {name} is {}, not {expected}", excerpt(json)))
+    parse(json).ok_or_else(|| format!("its {name} is {}, not {expected}", excerpt(json.get())))
 }
 
-/// A uint32, which converters also write as `1.0`, `"1"` or `true`.
+fn plain<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Option<T> {
+    serde_json::from_str(json.get()).ok()
+}
+
 fn whole(name: &str, field: Field) -> Result<u32, String> {
-    let json = required(name, field)?;
-    let number = match json.trim_matches('"') {
-        "false" => Some(0),
-        "true" => Some(1),
-        text => text.parse().ok().or_else(|| {
-            text.parse()
-                .ok()
-                .filter(|&float: &f64| float == f64::from(float as u32))
-                .map(|float| float as u32)
-        }),
-    };
-    number.ok_or_else(|| format!("its {name} is {}, not a whole number below 2^32", excerpt(json)))
+    parsed(name, field, "a whole number below 2^32", numbers::whole)
 }
 
 impl Annotation<'_> {
@@ -110,8 +107,11 @@ impl Annotation<'_> {
     }
 
     fn boxed(&self, image: u32) -> Result<Object, String> {
-        let (bbox, category_id) =
-            (parsed("bbox", self.bbox, "four numbers")?, whole("category_id", self.category_id)?);
+        let bbox = parsed("bbox", self.bbox, "four numbers", |json| {
+            let [x, y, width, height] = plain::<[&RawValue; 4]>(json)?.map(number);
+            Some([x?, y?, width?, height?])
+        })?;
+        let category_id = whole("category_id", self.category_id)?;
         Ok(Object { image, bbox, category_id, iscrowd: self.iscrowd()?, ..Object::default() })
     }
 }
@@ -143,8 +143,8 @@ impl ImageIds {
 
 impl Annotations {
     /// Reads the file, and adds its images to the empty `images`.
-    pub fn read(path: &Path, task: CocoTask, images: ImageFiles) -> Result<Self> {
-        let mut all = Self { images, ..Self::default() };
+    pub fn read(path: &Path, task: CocoTask, images: &mut ImageFiles) -> Result<Self> {
+        let (mut all, mut lookalike) = (Self::default(), None);
         let (mut ids, mut ids_of_rows, mut keys) = (ImageIds::default(), Vec::new(), HashSet::new());
         JsonWindow::read_object(path, |key, json| match key {
             "images" | "annotations" | "categories" if !keys.insert(key.to_owned()) => {
@@ -153,12 +153,12 @@ impl Annotations {
             "images" => json.list(key, |bytes| {
                 let (image, len) = first_value::<Image>(bytes)?;
                 ids_of_rows.push(ids.number(image.id.get())?);
-                all.images.push(&image.file_name).map_err(|error| error.to_string())?;
+                images.push(&image.file_name).map_err(|error| error.to_string())?;
                 Ok(len)
             }),
             "annotations" => json.list(key, |bytes| {
                 let (annotation, len) = first_value::<Annotation>(bytes)?;
-                all.add(task, ids.number(required("image_id", annotation.image_id)?)?, &annotation)?;
+                all.add(task, ids.number(required("image_id", annotation.image_id)?.get())?, &annotation)?;
                 Ok(len)
             }),
             "categories" if task.has_categories() => json.list(key, |bytes| {
@@ -166,12 +166,20 @@ impl Annotations {
                 all.categories.push((category.name, whole("id", category.id)?));
                 Ok(len)
             }),
-            _ => json.skip(key),
+            _ => {
+                if key.trim().to_lowercase().starts_with("annotation") {
+                    lookalike = Some(excerpt(key));
+                }
+                json.skip(key)
+            }
         })?;
-        if all.images.len() == 0 {
+        if images.len() == 0 {
             return Err(broken(path, "it has no list of images, or an empty one"));
         }
         if !keys.contains("annotations") {
+            if let Some(key) = lookalike {
+                return Err(broken(path, format_args!("it has the key '{key}', but needs 'annotations'")));
+            }
             log::warn!("{} has no annotations, so every row is without labels", path.display());
         }
         all.check_categories(&ids)
@@ -181,36 +189,30 @@ impl Annotations {
     }
 
     fn add(&mut self, task: CocoTask, image: u32, annotation: &Annotation) -> Result<(), String> {
-        let plain = Object { image, ..Object::default() };
+        let bare = Object { image, ..Object::default() };
         match task {
             CocoTask::Detection => self.objects.push(annotation.boxed(image)?),
             CocoTask::Panoptic => {
-                for segment in parsed::<Vec<Annotation>>(
-                    "segments_info",
-                    annotation.segments_info,
-                    "a list of segments",
-                )? {
+                let segments: Vec<_> = parsed("segments_info", annotation.segments_info, "a list", plain)?;
+                for json in segments {
+                    let segment: Annotation = parsed("segment", Some(json), "an object", plain)?;
                     self.objects.push(Object { area: whole("area", segment.area)?, ..segment.boxed(image)? });
                 }
             }
             CocoTask::Stuff => {
-                self.texts.push(required("segmentation", annotation.segmentation)?.as_bytes());
-                self.objects.push(Object { iscrowd: annotation.iscrowd()?, ..plain });
+                self.texts.push(required("segmentation", annotation.segmentation)?.get().as_bytes());
+                self.objects.push(Object { iscrowd: annotation.iscrowd()?, ..bare });
             }
             CocoTask::Keypoint => {
-                self.keypoints.push(&parsed::<Vec<f32>>(
-                    "keypoints",
-                    annotation.keypoints,
-                    "a list of numbers",
-                )?);
-                self.objects.push(Object {
-                    num_keypoints: whole("num_keypoints", annotation.num_keypoints)?,
-                    ..plain
-                });
+                let list = |json: &RawValue| numbers::list(json.get().as_bytes(), number::<f32>);
+                self.keypoints.push(&parsed("keypoints", annotation.keypoints, "a list of numbers", list)?);
+                let num_keypoints = whole("num_keypoints", annotation.num_keypoints)?;
+                self.objects.push(Object { num_keypoints, ..bare });
             }
             CocoTask::Captioning => {
-                self.texts.push(parsed::<String>("caption", annotation.caption, "a string")?.as_bytes());
-                self.objects.push(plain);
+                self.texts
+                    .push(parsed("caption", annotation.caption, "a string", plain::<String>)?.as_bytes());
+                self.objects.push(bare);
             }
         }
         Ok(())
@@ -253,8 +255,7 @@ impl Annotations {
         Ok(())
     }
 
-    pub fn digest(&self) -> Result<u64> {
-        let objects = xxh3_64_with_seed(bytemuck::cast_slice(&self.objects), self.images.digest()?);
-        Ok(self.texts.digest(self.keypoints.digest(objects)))
+    pub fn digest(&self, seed: u64) -> u64 {
+        self.texts.digest(self.keypoints.digest(xxh3_64_with_seed(bytemuck::cast_slice(&self.objects), seed)))
     }
 }

@@ -4,17 +4,16 @@
 //! values. So the brackets and commas of the outer two levels are followed here, and it parses what lies between.
 
 use std::fmt::Display;
-use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::sources::labelled::text::{broken, json_problem};
-
-const WINDOW_BYTES: usize = 1 << 18;
+use crate::limits::Limit;
+use crate::sources::labelled::text::{self, broken, json_problem};
+use crate::storage::DataFile;
 
 /// Why the value at the start of some bytes was not taken.
 pub(super) enum Refusal {
@@ -39,7 +38,7 @@ pub(super) fn first_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T,
 
 pub(super) struct JsonWindow<'a> {
     path: &'a Path,
-    file: Box<dyn Read>,
+    file: DataFile,
     window: Vec<u8>,
     /// Where the window starts in the file, and how much of it has been taken.
     offset: u64,
@@ -48,14 +47,20 @@ pub(super) struct JsonWindow<'a> {
 
 impl<'a> JsonWindow<'a> {
     /// Calls `member` with each key of the file's object. It must take that key's value.
-    pub fn read_object(path: &'a Path, mut member: impl FnMut(&str, &mut Self) -> Result<()>) -> Result<()> {
-        let file = crate::storage::DataFile::open(path)?.reader()?;
-        let mut json = Self { path, file, window: Vec::new(), offset: 0, taken: 0 };
+    pub fn read_object(path: &'a Path, member: impl FnMut(&str, &mut Self) -> Result<()>) -> Result<()> {
+        let mut json = Self { path, file: DataFile::open(path)?, window: Vec::new(), offset: 0, taken: 0 };
         json.slide()?;
-        if json.window.starts_with("\u{feff}".as_bytes()) {
-            json.taken = 3;
+        let (encoding, mark_bytes) = Encoding::for_bom(&json.window).unwrap_or((UTF_8, 0));
+        if encoding != UTF_8 {
+            return Err(broken(path, format_args!("it is in {}; save the file as UTF-8", encoding.name())));
         }
-        json.sequence(b"{}", "a JSON object in UTF-8", |json, _| {
+        json.taken = mark_bytes;
+        json.object(member)?;
+        json.peek()?.map_or(Ok(()), |_| Err(json.unexpected("the end of the file")))
+    }
+
+    fn object(&mut self, mut member: impl FnMut(&str, &mut Self) -> Result<()>) -> Result<()> {
+        self.sequence(b"{}", "a JSON object in UTF-8", |json, _| {
             let mut key = String::new();
             json.value("a key", |bytes| {
                 let len;
@@ -64,8 +69,7 @@ impl<'a> JsonWindow<'a> {
             })?;
             json.expect(b':', "':'")?;
             member(&key, json)
-        })?;
-        json.peek()?.map_or(Ok(()), |_| Err(json.unexpected("the end of the file")))
+        })
     }
 
     /// Takes a list. `element` gets bytes that start with each element, and returns that element's length.
@@ -79,10 +83,14 @@ impl<'a> JsonWindow<'a> {
         })
     }
 
-    /// Takes a value that is not needed.
+    /// Takes a value that is not needed. Only each of its parts need fit the limit.
     pub fn skip(&mut self, key: &str) -> Result<()> {
         let ignore = |bytes: &[u8]| Ok(first_value::<IgnoredAny>(bytes)?.1);
-        if self.peek()? == Some(b'[') { self.list(key, ignore) } else { self.value(key, ignore) }
+        match self.peek()? {
+            Some(b'[') => self.list(key, ignore),
+            Some(b'{') => self.object(|_, json| json.value(key, ignore)),
+            _ => self.value(key, ignore),
+        }
     }
 
     fn sequence(
@@ -170,19 +178,19 @@ impl<'a> JsonWindow<'a> {
         }
     }
 
-    /// Drops what has been taken, and at least doubles the rest. Returns false at the end of the file.
+    /// Drops what has been taken, and doubles the rest as far as the limit allows. Returns false at the end of the file.
     fn slide(&mut self) -> Result<bool> {
         self.window.drain(..self.taken);
         (self.offset, self.taken) = (self.position(), 0);
-        let limit = limits::max_record_bytes();
-        if self.window.len() as u64 > limit {
-            let problem =
-                format!("the value at byte {} is longer than max_record_bytes, now {limit}", self.offset);
-            return Err(broken(self.path, problem));
+        let (len, limit) = (self.window.len() as u64, Limit::LineBytes.get());
+        if self.offset + len >= self.file.size() {
+            return Ok(false);
         }
-        let more = self.window.len().max(WINDOW_BYTES);
-        self.window.reserve(more);
-        let read = self.file.by_ref().take(more as u64).read_to_end(&mut self.window);
-        Ok(read.map_err(|error| Error::io(self.path, error))? > 0)
+        let too_long =
+            Limit::LineBytes.check(len, format_args!("the value at byte {} is too long", self.offset));
+        let more = (len.min(limit.saturating_sub(len)) as usize).max(text::piece_bytes(&self.file));
+        let read =
+            too_long.and_then(|()| text::read_more(&self.file, self.offset + len, more, &mut self.window));
+        read.map(|_| true).map_err(|error| text::at_opening(self.path, error))
     }
 }

@@ -3,6 +3,7 @@
 mod annotations;
 mod glance;
 mod json_window;
+mod numbers;
 mod segmentation;
 
 use std::path::{Path, PathBuf};
@@ -13,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use self::annotations::{Annotations, Object};
 pub(super) use self::glance::glance;
 use super::image_files::ImageFiles;
-use super::paths;
-use super::table::{self, FILE_NAME_COLUMN, Table};
-use crate::contract::{Classes, Context, OpenSource, Opened, Outputs};
+use super::image_list::{ImageList, Labels, write_each};
+use super::{paths, table};
+use crate::contract::{Classes, OpenSource, Opened, Outputs};
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::Limit;
 use crate::storage;
 use crate::tensor::{DType, Spec, Tensor};
 
@@ -83,7 +84,7 @@ impl CocoTask {
 
 impl OpenSource for CocoOptions {
     fn open(&self) -> Result<Opened> {
-        table::open(self, Coco::load)
+        table::open(self, load)
     }
 
     fn relocate(&mut self, base: &Path, data: Option<&Path>) {
@@ -94,83 +95,37 @@ impl OpenSource for CocoOptions {
 
 #[derive(Clone, Copy)]
 enum Column {
-    Image,
     Boxes,
     Number(&'static str, fn(&Object) -> u32),
     Segmentation,
     Keypoints,
     Captions,
-    FileName,
 }
 
 struct Coco {
     task: CocoTask,
     file: PathBuf,
-    columns: Vec<Column>,
     annotations: Annotations,
     /// The most keypoint values of any object. Rows without objects have this width too.
     keypoint_width: usize,
 }
 
-impl Coco {
-    fn load(options: &mut CocoOptions) -> Result<Self> {
-        paths::settle_folder(&mut options.dataset_dir)?;
-        paths::settle_file(&mut options.annotation_file)?;
-        let (task, file) = (options.task, options.annotation_file.clone());
-        let annotations =
-            Annotations::read(&file, task, ImageFiles::new(options.dataset_dir.clone(), options.paths))?;
-        let columns =
-            [&[Column::Image], task.columns(), options.extra_metadata.then_some(Column::FileName).as_slice()]
-                .concat();
-        let keypoint_width = annotations.keypoints.iter().map(<[f32]>::len).max().unwrap_or(0);
-        Ok(Self { task, file, columns, annotations, keypoint_width })
-    }
-
-    fn write(&self, row: usize, column: Column, outputs: &mut Outputs, context: &mut Context) -> Result<()> {
-        let Annotations { images, of_image, objects, keypoints, texts, .. } = &self.annotations;
-        let own = of_image.get(row);
-        match column {
-            Column::Image => images.read(row, outputs, context)?,
-            Column::Boxes => table::write_each(own, outputs, |&object| objects[object].bbox)?,
-            Column::Number(_, number) => {
-                table::write_each(own, outputs, |&object| [number(&objects[object])])?
-            }
-            Column::Keypoints => {
-                let lists: Vec<_> = own.iter().map(|&object| keypoints.get(object)).collect();
-                write_padded(&lists, self.keypoint_width, outputs)?;
-            }
-            Column::Segmentation => {
-                let mut lists = Vec::new();
-                for &object in own {
-                    segmentation::parse(texts.get(object), &mut lists).map_err(|problem| {
-                        let file = self.file.display();
-                        Error::sample(format_args!(
-                            "the segmentation of annotations[{object}] in {file}: {problem}"
-                        ))
-                    })?;
-                }
-                write_padded(&lists, 0, outputs)?;
-            }
-            Column::Captions => {
-                let captions: Vec<_> =
-                    own.iter().map(|&object| String::from_utf8_lossy(texts.get(object))).collect();
-                outputs.push(Tensor::from_texts(&captions, &[own.len(), 1])?);
-            }
-            Column::FileName => outputs.push(images.stem(row)?),
-        }
-        Ok(())
-    }
+fn load(options: &mut CocoOptions) -> Result<ImageList<Coco>> {
+    paths::settle_folder(&mut options.dataset_dir)?;
+    paths::settle_file(&mut options.annotation_file)?;
+    let (task, file) = (options.task, options.annotation_file.clone());
+    let mut images = ImageFiles::new(options.dataset_dir.clone(), options.paths);
+    let annotations = Annotations::read(&file, task, &mut images)?;
+    let keypoint_width = annotations.keypoints.iter().map(<[f32]>::len).max().unwrap_or(0);
+    Ok(ImageList::new(images, Coco { task, file, annotations, keypoint_width })
+        .with_names(options.extra_metadata))
 }
 
 /// Adds a tensor with a line for each list, padded with -1 to the longest. Without lists it has `empty_width`.
 fn write_padded(lists: &[impl AsRef<[f32]>], empty_width: usize, outputs: &mut Outputs) -> Result<()> {
     let width = lists.iter().map(|list| list.as_ref().len()).max().unwrap_or(empty_width);
-    let (bytes, limit) = (lists.len().saturating_mul(width * size_of::<f32>()), limits::max_record_bytes());
-    if bytes as u64 > limit {
-        return Err(Error::sample(format_args!(
-            "its padded annotations need {bytes} bytes, above max_record_bytes, now {limit}"
-        )));
-    }
+    let bytes = lists.len().saturating_mul(width * size_of::<f32>());
+    Limit::RecordBytes.check(bytes as u64, format_args!("its padded annotations need {bytes} bytes"))?;
     let lines = outputs.alloc(&[lists.len(), width])?;
     lines.fill(-1.0);
     for (line, list) in lines.chunks_mut(width.max(1)).zip(lists) {
@@ -179,53 +134,56 @@ fn write_padded(lists: &[impl AsRef<[f32]>], empty_width: usize, outputs: &mut O
     Ok(())
 }
 
-impl Table for Coco {
-    fn columns(&self) -> Vec<(&str, Spec)> {
+impl Labels for Coco {
+    fn columns(&self) -> Vec<(&'static str, Spec)> {
         let is_even = self.annotations.keypoints.iter().all(|list| list.len() == self.keypoint_width);
         let lines = |dtype, width| Spec::new(dtype, [None, width]);
         let describe = |column: &Column| match *column {
-            Column::Image => ("image", self.annotations.images.spec()),
             Column::Boxes => ("bbox", lines(DType::F32, Some(4))),
             Column::Number(name, _) => (name, lines(DType::U32, Some(1))),
             Column::Segmentation => ("segmentation", lines(DType::F32, None)),
             Column::Keypoints => ("keypoints", lines(DType::F32, is_even.then_some(self.keypoint_width))),
             Column::Captions => ("captions", lines(DType::Text, Some(1))),
-            Column::FileName => (FILE_NAME_COLUMN, Spec::fixed(DType::Text, &[])),
         };
-        self.columns.iter().map(describe).collect()
+        self.task.columns().iter().map(describe).collect()
     }
 
-    fn rows(&self) -> usize {
-        self.annotations.images.len()
+    fn write(&self, row: usize, column: usize, outputs: &mut Outputs) -> Result<()> {
+        let Annotations { of_image, objects, keypoints, texts, .. } = &self.annotations;
+        let own = of_image.get(row);
+        match self.task.columns()[column] {
+            Column::Boxes => write_each(own, outputs, |&object| objects[object].bbox),
+            Column::Number(_, number) => write_each(own, outputs, |&object| [number(&objects[object])]),
+            Column::Keypoints => {
+                let lists: Vec<_> = own.iter().map(|&object| keypoints.get(object)).collect();
+                write_padded(&lists, self.keypoint_width, outputs)
+            }
+            Column::Segmentation => {
+                let (mut lists, file) = (Vec::new(), self.file.display());
+                for &object in own {
+                    segmentation::parse(texts.get(object), &mut lists).map_err(|problem| {
+                        Error::sample(format!(
+                            "the segmentation of annotations[{object}] in {file}: {problem}"
+                        ))
+                    })?;
+                }
+                write_padded(&lists, 0, outputs)
+            }
+            Column::Captions => {
+                let captions: Vec<_> =
+                    own.iter().map(|&object| String::from_utf8_lossy(texts.get(object))).collect();
+                outputs.push(Tensor::from_texts(&captions, &[own.len(), 1])?);
+                Ok(())
+            }
+        }
     }
 
-    fn read(
-        &self,
-        row: usize,
-        columns: &[usize],
-        outputs: &mut Outputs,
-        context: &mut Context,
-    ) -> Result<()> {
-        columns.iter().try_for_each(|&column| self.write(row, self.columns[column], outputs, context))
+    fn digest(&self, seed: u64) -> u64 {
+        self.annotations.digest(seed)
     }
 
-    fn files(&self, column: usize) -> Option<&ImageFiles> {
-        matches!(self.columns[column], Column::Image).then_some(&self.annotations.images)
-    }
-
-    fn locate(&self, row: usize) -> String {
-        self.annotations.images.locate(row)
-    }
-
-    fn identity(&self) -> Result<Option<serde_json::Value>> {
-        Ok(Some(serde_json::json!([
-            self.annotations.images.identity()?,
-            self.annotations.of_image.digest(0)
-        ])))
-    }
-
-    fn digest(&self) -> Result<u64> {
-        self.annotations.digest()
+    fn identity(&self) -> u64 {
+        self.annotations.of_image.digest(0)
     }
 
     fn classes(&self) -> Option<&dyn Classes> {

@@ -1,37 +1,46 @@
 //! An annotation's outline: polygons, or the run lengths of a mask.
 
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
-use crate::sources::labelled::text::{excerpt, json_problem};
+use super::numbers::{self, number};
+use crate::sources::labelled::text::excerpt;
 
 /// float32 holds every whole number up to this one.
 const LONGEST_RUN: i64 = 1 << f32::MANTISSA_DIGITS;
 
+#[derive(Deserialize)]
+struct Mask<'a> {
+    #[serde(borrow)]
+    counts: &'a RawValue,
+}
+
+fn polygon(json: &[u8]) -> Result<Vec<f32>, String> {
+    let corners =
+        numbers::list(json, |json| Some(number::<f64>(json)? as f32).filter(|value| value.is_finite()));
+    corners.ok_or_else(|| format!("{} is no list of numbers", excerpt(&String::from_utf8_lossy(json))))
+}
+
 /// Adds one list for each polygon in this JSON, or one list of run lengths.
 pub(super) fn parse(json: &[u8], lists: &mut Vec<Vec<f32>>) -> Result<(), String> {
-    let numbers = |values: &Value| {
-        let number = |value: &Value| Some(value.as_f64()? as f32).filter(|number| number.is_finite());
-        let numbers = values.as_array().and_then(|values| values.iter().map(number).collect());
-        numbers.ok_or_else(|| format!("{} is no list of numbers", excerpt(&values.to_string())))
-    };
-    let value: Value = serde_json::from_slice(json).map_err(|error| json_problem(&error))?;
-    let runs = match (&value, &value["counts"]) {
+    let unknown = |_| "it has neither polygons nor counts";
+    if let Some(inside) = json.strip_prefix(b"[") {
         // Some converters leave out the outer list of a single polygon.
-        (Value::Array(first), _) if first.first().is_some_and(Value::is_number) => {
-            lists.push(numbers(&value)?);
-            return Ok(());
+        if !matches!(inside.trim_ascii_start(), [b'[' | b']', ..]) {
+            return polygon(json).map(|only| lists.push(only));
         }
-        (Value::Array(polygons), _) => {
-            for polygon in polygons {
-                lists.push(numbers(polygon)?);
-            }
-            return Ok(());
+        for each in serde_json::from_slice::<Vec<&RawValue>>(json).map_err(unknown)? {
+            lists.push(polygon(each.get().as_bytes())?);
         }
-        (_, Value::String(packed)) => unpack(packed.as_bytes()),
-        (_, Value::Array(runs)) => {
-            runs.iter().map(|run| Some(run.as_f64().filter(|run| run.fract() == 0.0)? as i64)).collect()
-        }
-        _ => return Err("it has neither polygons nor counts".into()),
+        return Ok(());
+    }
+    let counts = serde_json::from_slice::<Mask>(json).map_err(unknown)?.counts.get();
+    let runs = if counts.starts_with('"') {
+        serde_json::from_str::<String>(counts).ok().and_then(|packed| unpack(packed.as_bytes()))
+    } else {
+        numbers::list(counts.as_bytes(), |run| {
+            Some(number(run).filter(|run: &f64| run.fract() == 0.0)? as i64)
+        })
     };
     let runs: Vec<i64> = runs.ok_or("its counts are damaged")?;
     if let Some(run) = runs.iter().find(|run| !(0..=LONGEST_RUN).contains(run)) {

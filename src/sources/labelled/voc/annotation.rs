@@ -1,10 +1,12 @@
 //! The objects in one of VOC's XML files.
 
+use encoding_rs::Encoding;
 use quick_xml::Reader;
 use quick_xml::encoding::DecodingReader;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
 
+use crate::limits::Limit;
 use crate::sources::labelled::text::excerpt;
 
 pub(super) struct Object {
@@ -37,18 +39,30 @@ pub(super) fn parse(xml: &[u8]) -> Result<Vec<Object>, String> {
         match event.map_err(|error| format!("bad XML near byte {}: {error}", reader.buffer_position()))? {
             // The reader panics if its encoding changes any later.
             Event::Decl(declaration) if is_first => {
-                if let Some(encoding) = declaration.encoder() {
-                    reader.get_mut().set_encoding(encoding);
+                // An editor that saves in another encoding leaves the declaration as it was. So a byte order mark
+                // counts for more, and a declaration of UTF-16 that could be read as ASCII is untrue.
+                if let Some(encoding) = declaration.encoder().filter(|_| Encoding::for_bom(xml).is_none()) {
+                    reader.get_mut().set_encoding(encoding.output_encoding());
                 }
             }
             Event::Start(tag) => {
                 starts.push(path.len());
+                Limit::Nesting
+                    .check(starts.len() as u64, "it is nested too deeply")
+                    .map_err(|error| error.to_string())?;
                 path.push('/');
                 path.extend(tag.local_name().as_ref().chars().map(|letter| letter.to_ascii_lowercase()));
                 if starts.len() == 1 && (path != "/annotation" || std::mem::replace(&mut has_root, true)) {
                     return Err(format!(
                         "expected a single <annotation>, but found <{}>",
                         excerpt(&path[1..])
+                    ));
+                }
+                // Passing over it would lose its box.
+                if path.ends_with("/object") && path != OBJECT {
+                    return Err(format!(
+                        "an <object> must lie directly in <annotation>, not at {}",
+                        excerpt(&path)
                     ));
                 }
                 text.clear();

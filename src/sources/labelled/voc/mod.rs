@@ -6,19 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bytemuck::NoUninit;
-use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::image_files::ImageFiles;
-use super::paths;
+use super::image_list::{ImageList, Labels, write_each};
 use super::ragged::Ragged;
-use super::table::{self, FILE_NAME_COLUMN, Table};
 use super::text::{self, broken, broken_line};
-use crate::contract::{Classes, Context, OpenSource, Opened, Outputs};
-use crate::error::{Result, require, suggestion};
-use crate::storage;
-use crate::storage::Survey;
+use super::{classes, paths, table};
+use crate::contract::{Classes, OpenSource, Opened, Outputs};
+use crate::error::{Error, ErrorKind, Result, require, suggestion};
+use crate::storage::{self, Survey};
 use crate::tensor::{DType, Spec};
 
 /// Reads a data set in the layout of Pascal VOC. The first column is `image`, a file's bytes as uint8.
@@ -35,7 +33,8 @@ pub struct VocOptions {
     #[serde(default = "default_usage")]
     pub usage: String,
     /// For detection: keeps only the objects of these classes, with these labels, and leaves out the images that
-    /// have only others. By default the classes in the listed images are sorted by name and numbered from 0.
+    /// have only others. By default the classes in the listed images are sorted by name and numbered from 0,
+    /// except that `val` and `test` keep the numbers of their training list.
     #[serde(default)]
     pub class_indexing: Option<BTreeMap<String, u32>>,
     /// Whether to add the column `_meta-filename`, the image's name in the list.
@@ -83,7 +82,7 @@ impl VocTask {
 
 impl OpenSource for VocOptions {
     fn open(&self) -> Result<Opened> {
-        table::open(self, Voc::load)
+        table::open(self, load)
     }
 
     fn relocate(&mut self, base: &Path, data: Option<&Path>) {
@@ -101,104 +100,106 @@ struct Object {
 
 const NUMBER_COLUMNS: [&str; 3] = ["label", "difficult", "truncate"];
 
-#[derive(Clone, Copy)]
-enum Column {
-    Image,
-    Mask,
-    Boxes,
-    Number(usize),
-    FileName,
-}
-
-struct Voc {
-    columns: Vec<Column>,
-    images: ImageFiles,
-    masks: ImageFiles,
-    objects: Ragged<Object>,
-    /// Only detection has classes.
+/// Segmentation has none.
+#[derive(Default)]
+struct Objects {
+    of_image: Ragged<Object>,
     indexing: Option<BTreeMap<String, u32>>,
 }
 
-impl Voc {
-    fn load(options: &mut VocOptions) -> Result<Self> {
-        paths::settle_folder(&mut options.dataset_dir)?;
-        let (folder, is_detection) = (&options.dataset_dir, options.task == VocTask::Detection);
-        require!(is_detection || options.class_indexing.is_none(), "class_indexing needs the task Detection");
-        let list = find_list(options)?;
-        let text = text::read_text(&list)?;
-        let mut names: Vec<_> = text::lines(&text).collect();
-        if names.is_empty() {
-            return Err(broken(&list, "it lists no images"));
-        }
-        let mut voc = Self {
-            columns: vec![Column::Image],
-            images: ImageFiles::new(folder.join("JPEGImages"), options.paths),
-            masks: ImageFiles::new(folder.join("SegmentationClass"), options.paths),
-            objects: Ragged::default(),
-            indexing: None,
-        };
-        if is_detection {
-            voc.columns.push(Column::Boxes);
-            voc.columns.extend((0..NUMBER_COLUMNS.len()).map(Column::Number));
-            voc.read_objects(options, &list, &mut names)?;
-        } else {
-            voc.columns.push(Column::Mask);
-            add_files(&mut voc.masks, &names, &["png", "PNG"])?;
-        }
-        add_files(&mut voc.images, &names, &["jpg", "JPG", "jpeg", "JPEG", "png", "PNG"])?;
-        voc.columns.extend(options.extra_metadata.then_some(Column::FileName));
-        Ok(voc)
-    }
+/// The images' names in a list, each with the number of its line.
+type Names<'a> = Vec<(usize, &'a str)>;
 
+fn load(options: &mut VocOptions) -> Result<ImageList<Objects>> {
+    paths::settle_folder(&mut options.dataset_dir)?;
+    let is_detection = options.task == VocTask::Detection;
+    require!(is_detection || options.class_indexing.is_none(), "class_indexing needs the task Detection");
+    let list = find_list(options)?;
+    let text = text::read_list(&list)?;
+    let mut names: Names = text::lines(&text).collect();
+    if names.is_empty() {
+        return Err(broken(&list, "it lists no images"));
+    }
+    let (objects, masks) = if is_detection {
+        (Objects::read(options, &list, &mut names)?, None)
+    } else {
+        (Objects::default(), Some(find_files(options, "SegmentationClass", &names, &["png", "PNG"])?))
+    };
+    let images = find_files(options, "JPEGImages", &names, &["jpg", "JPG", "jpeg", "JPEG", "png", "PNG"])?;
+    Ok(ImageList::new(images, objects).with_masks(masks).with_names(options.extra_metadata))
+}
+
+impl Objects {
     /// Reads the XML files, and removes the images that `class_indexing` leaves out from `names`.
-    fn read_objects(
-        &mut self,
-        options: &VocOptions,
-        list: &Path,
-        names: &mut Vec<(usize, &str)>,
-    ) -> Result<()> {
-        let folder = options.dataset_dir.join("Annotations");
-        let survey = Survey::of(names.len());
-        let read = |&(line, name): &(usize, &str)| {
-            let path = folder.join(file_name(&survey, &folder, name, &["xml", "XML"])?);
-            if survey.look(&path)?.is_none() {
-                return Err(broken_line(list, line, format_args!("there is no {}", path.display())));
+    fn read(options: &VocOptions, list: &Path, names: &mut Names) -> Result<Self> {
+        let files = read_annotations(options, list, names)?;
+        let found = class_names(&files);
+        let indexing = match options.class_indexing.clone().filter(|indexing| !indexing.is_empty()) {
+            Some(given) => {
+                classes::check_indexing(&given, &found, list).map(|()| given).map_err(Error::pipeline)?
             }
-            annotation::parse(&text::read_bytes(&path)?).map_err(|problem| broken(&path, problem))
+            None => classes::number(&class_names(&training_annotations(options)?), &found),
         };
-        // Collecting every result first makes the error that of the first broken file, whatever the threads do.
-        let files: Vec<_> = storage::in_parallel(|| Ok(names.par_iter().map(read).collect()))?;
-        let files = files.into_iter().collect::<Result<Vec<_>>>()?;
-        let found: BTreeSet<_> = files.iter().flatten().map(|object| &object.name).collect();
-        let given = options.class_indexing.clone().filter(|indexing| !indexing.is_empty());
-        let indexing = given.unwrap_or_else(|| found.iter().copied().cloned().zip(0..).collect());
-        let missing: Vec<_> = indexing.keys().filter(|class| !found.contains(class)).collect();
-        if let Some(first) = missing.first() {
-            let hint = suggestion(first, found.iter().map(|name| name.as_str()));
-            let message = format!(
-                "{} classes of class_indexing have no object, such as '{first}'{hint}",
-                missing.len()
-            );
-            if missing.len() == indexing.len() {
-                return Err(broken(list, message));
-            }
-            log::warn!("{}: {message}", list.display());
-        }
         let labelled = |object: &annotation::Object| {
-            Some(Object {
-                bbox: object.bbox,
-                numbers: [*indexing.get(&object.name)?, object.difficult, object.truncated],
-            })
+            let numbers = [*indexing.get(&object.name)?, object.difficult, object.truncated];
+            Some(Object { bbox: object.bbox, numbers })
         };
+        let mut of_image = Ragged::default();
         for (name, all) in std::mem::take(names).into_iter().zip(&files) {
             let kept: Vec<_> = all.iter().filter_map(labelled).collect();
             if all.is_empty() || !kept.is_empty() {
                 names.push(name);
-                self.objects.push(&kept);
+                of_image.push(&kept);
             }
         }
-        self.indexing = Some(indexing);
-        Ok(())
+        Ok(Self { of_image, indexing: Some(indexing) })
+    }
+}
+
+fn class_names(files: &[Vec<annotation::Object>]) -> BTreeSet<&str> {
+    files.iter().flatten().map(|object| object.name.as_str()).collect()
+}
+
+/// The objects of each listed image.
+fn read_annotations(
+    options: &VocOptions,
+    list: &Path,
+    names: &Names,
+) -> Result<Vec<Vec<annotation::Object>>> {
+    let (folder, survey) = (options.dataset_dir.join("Annotations"), Survey::of(names.len()));
+    storage::for_each_file(names.len(), |nth| {
+        let (line, name) = names[nth];
+        let path = match find_file(&survey, &folder, name, &["xml", "XML"])? {
+            Ok(found) => folder.join(found),
+            Err(usual) => {
+                let advice = "a line holds an image's name alone, without its ending";
+                let problem = format!("there is no {} ({advice})", folder.join(usual).display());
+                return Err(broken_line(list, line, problem));
+            }
+        };
+        annotation::parse(&text::read_bytes(&path, text::check_document)?)
+            .map_err(|problem| broken(&path, problem))
+    })
+}
+
+/// The objects that a model saw before it is evaluated on this list. None unless they can all be read.
+fn training_annotations(options: &VocOptions) -> Result<Vec<Vec<annotation::Object>>> {
+    let candidates: &[&str] = match &*options.usage {
+        "val" => &["train.txt"],
+        "test" => &["trainval.txt", "train.txt"],
+        _ => &[],
+    };
+    let lists = candidates.iter().map(|name| options.task.lists(&options.dataset_dir).join(name));
+    let Some(list) = paths::first_where(lists, storage::is_file)? else { return Ok(Vec::new()) };
+    match text::read_list(&list)
+        .and_then(|text| read_annotations(options, &list, &text::lines(&text).collect()))
+    {
+        // A machine that only evaluates may have the list without its files.
+        Err(error) if error.kind() == ErrorKind::Pipeline => {
+            log::warn!("the classes of '{}' are numbered without regard to training: {error}", options.usage);
+            Ok(Vec::new())
+        }
+        read => read,
     }
 }
 
@@ -212,83 +213,42 @@ fn find_list(options: &VocOptions) -> Result<PathBuf> {
     Ok(list)
 }
 
-/// The name with the first of these endings that makes a file. Without any, the usual ending is reported missing.
-fn file_name(survey: &Survey, folder: &Path, name: &str, endings: &[&str]) -> Result<String> {
+/// The name with the first of these endings that makes a file, or else as the error with the usual ending.
+fn find_file(survey: &Survey, folder: &Path, name: &str, endings: &[&str]) -> Result<Result<String, String>> {
     let with = |ending: &&str| format!("{}.{ending}", paths::portable(name));
     let found =
         paths::first_where(endings.iter().map(with), |file| Ok(survey.look(&folder.join(file))?.is_some()))?;
-    Ok(found.unwrap_or_else(|| with(&endings[0])))
+    Ok(found.ok_or_else(|| with(&endings[0])))
 }
 
-fn add_files(files: &mut ImageFiles, names: &[(usize, &str)], endings: &[&str]) -> Result<()> {
-    let survey = Survey::of(names.len());
-    let find = |(_, name): &(usize, &str)| file_name(&survey, &files.folder, name, endings);
-    let found: Vec<_> = storage::in_parallel(|| names.par_iter().map(find).collect())?;
-    found.iter().try_for_each(|name| files.push(name))
+/// A file for each name. A missing one is reported when it is read.
+fn find_files(options: &VocOptions, folder: &str, names: &Names, endings: &[&str]) -> Result<ImageFiles> {
+    let (folder, survey) = (options.dataset_dir.join(folder), Survey::of(names.len()));
+    let found =
+        storage::for_each_file(names.len(), |nth| find_file(&survey, &folder, names[nth].1, endings))?;
+    let mut files = ImageFiles::new(folder, options.paths);
+    found.iter().try_for_each(|(Ok(name) | Err(name))| files.push(name))?;
+    Ok(files)
 }
 
-impl Table for Voc {
-    fn columns(&self) -> Vec<(&str, Spec)> {
-        let describe = |column: &Column| match *column {
-            Column::Image => ("image", self.images.spec()),
-            Column::Mask => ("target", self.masks.spec()),
-            Column::Boxes => ("bbox", Spec::new(DType::F32, [None, Some(4)])),
-            Column::Number(nth) => (NUMBER_COLUMNS[nth], Spec::new(DType::U32, [None, Some(1)])),
-            Column::FileName => (FILE_NAME_COLUMN, Spec::fixed(DType::Text, &[])),
-        };
-        self.columns.iter().map(describe).collect()
-    }
-
-    fn rows(&self) -> usize {
-        self.images.len()
-    }
-
-    fn holds_masks(&self, column: &str) -> bool {
-        column == "target"
-    }
-
-    fn read(
-        &self,
-        row: usize,
-        columns: &[usize],
-        outputs: &mut Outputs,
-        context: &mut Context,
-    ) -> Result<()> {
-        for &column in columns {
-            match self.columns[column] {
-                Column::Image => self.images.read(row, outputs, context)?,
-                Column::Mask => self.masks.read(row, outputs, context)?,
-                Column::Boxes => table::write_each(self.objects.get(row), outputs, |object| object.bbox)?,
-                Column::Number(nth) => {
-                    table::write_each(self.objects.get(row), outputs, |object| [object.numbers[nth]])?
-                }
-                Column::FileName => outputs.push(self.images.stem(row)?),
-            }
+impl Labels for Objects {
+    fn columns(&self) -> Vec<(&'static str, Spec)> {
+        if self.indexing.is_none() {
+            return Vec::new();
         }
-        Ok(())
+        let numbers = NUMBER_COLUMNS.map(|name| (name, Spec::new(DType::U32, [None, Some(1)])));
+        [("bbox", Spec::new(DType::F32, [None, Some(4)]))].into_iter().chain(numbers).collect()
     }
 
-    fn files(&self, column: usize) -> Option<&ImageFiles> {
-        match self.columns[column] {
-            Column::Image => Some(&self.images),
-            Column::Mask => Some(&self.masks),
-            _ => None,
+    fn write(&self, row: usize, column: usize, outputs: &mut Outputs) -> Result<()> {
+        match column.checked_sub(1) {
+            None => write_each(self.of_image.get(row), outputs, |object| object.bbox),
+            Some(nth) => write_each(self.of_image.get(row), outputs, |object| [object.numbers[nth]]),
         }
     }
 
-    fn locate(&self, row: usize) -> String {
-        match self.masks.len() {
-            0 => self.images.locate(row),
-            _ => format!("{} with its mask {}", self.images.locate(row), self.masks.locate(row)),
-        }
-    }
-
-    fn identity(&self) -> Result<Option<serde_json::Value>> {
-        Ok(Some([self.images.identity()?, self.masks.identity()?].into()))
-    }
-
-    fn digest(&self) -> Result<u64> {
-        Ok(self.objects.digest(self.images.digest()? ^ self.masks.digest()?.rotate_left(1)))
+    fn digest(&self, seed: u64) -> u64 {
+        self.of_image.digest(seed)
     }
 
     fn classes(&self) -> Option<&dyn Classes> {
@@ -296,13 +256,13 @@ impl Table for Voc {
     }
 }
 
-impl Classes for Voc {
+impl Classes for Objects {
     fn indexing(&self) -> Vec<(String, i64)> {
         self.indexing.iter().flatten().map(|(name, &label)| (name.clone(), label.into())).collect()
     }
 
     /// That of the first object, or -1.
     fn label(&self, index: u64) -> i64 {
-        self.objects.get(index as usize).first().map_or(-1, |object| object.numbers[0].into())
+        self.of_image.get(index as usize).first().map_or(-1, |object| object.numbers[0].into())
     }
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{album, text};
+use super::find_records;
 use crate::error::{Error, Result, require};
+use crate::sources::labelled::text;
 use crate::storage;
 
 /// One record of an album.
@@ -23,7 +24,7 @@ pub struct AlbumRecord {
 impl AlbumRecord {
     /// The records in a folder, in the order of the album's rows.
     pub fn all_in(folder: &Path) -> Result<Vec<Self>> {
-        Ok(album::find_records(&mut folder.into())?.into_iter().map(|(id, path)| Self { id, path }).collect())
+        Ok(find_records(&mut folder.into())?.into_iter().map(|(id, path)| Self { id, path }).collect())
     }
 
     /// Sets one key. A reader sees either the old record or the new, and the other values keep their spelling.
@@ -32,7 +33,7 @@ impl AlbumRecord {
         // system without locks, the update is still atomic.
         let folder = self.path.parent().unwrap_or(&self.path);
         let _lock = File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-        let old = text::read_text(&self.path)?;
+        let old = text::read_document(&self.path)?;
         let mut record: BTreeMap<String, &RawValue> =
             serde_json::from_str(&old).map_err(|error| text::broken(&self.path, error))?;
         let value = to_raw_value(value).map_err(Error::internal)?;

@@ -6,14 +6,15 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{AlbumColumn, text};
+use super::AlbumColumn;
 use crate::error::{Error, Result};
+use crate::sources::labelled::text;
 use crate::tensor::DType;
 
 impl AlbumColumn {
     /// The columns of a schema file in MindSpore's form, sorted by name.
     pub fn all_in(schema_file: &Path) -> Result<Vec<Self>> {
-        parse(&text::read_text(schema_file)?).map_err(|error| error.at_record(schema_file.display()))
+        parse(&text::read_document(schema_file)?).map_err(|error| error.at_record(schema_file.display()))
     }
 }
 

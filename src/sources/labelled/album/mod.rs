@@ -1,5 +1,9 @@
 //! Albums: a folder of small JSON files, one for each row, whose values may name other files.
 
+mod record;
+mod schema;
+mod values;
+
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -8,13 +12,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+pub use self::record::AlbumRecord;
 use super::paths;
 use super::table::{self, Table};
 use super::text::{self, broken, excerpt};
 use crate::contract::{Context, OpenSource, Opened, Outputs};
-use crate::error::{Error, ErrorKind, Result, require};
+use crate::error::{Error, Result, require};
 use crate::storage::{self, Files};
-use crate::tensor::{DType, Element, Spec, Tensor};
+use crate::tensor::{DType, Spec};
 
 /// Reads an album: the files `0.json`, `1.json` and so on, each with one JSON object, sorted by number.
 ///
@@ -112,33 +117,20 @@ pub(super) fn find_records(files: &mut Files) -> Result<Vec<(i64, PathBuf)>> {
 
 fn read_record(contents: &storage::WholeFiles, path: &Path, buffer: &mut Vec<u8>) -> Result<Record> {
     contents.read(path, |len| {
+        text::check_document(len)?;
         buffer.resize(len, 0);
         Ok(&mut buffer[..])
     })?;
-    serde_json::from_str(&text::decode(buffer).map_err(Error::sample)?)
+    serde_json::from_str(&text::decode(buffer)?)
         .map_err(|error| Error::sample(format_args!("line {}: {}", error.line(), text::json_problem(&error))))
-}
-
-/// The elements of a value, and the length of its axis if it is a list.
-fn elements(value: &Value) -> (&[Value], Option<usize>) {
-    value.as_array().map_or((std::slice::from_ref(value), None), |list| (list, Some(list.len())))
 }
 
 fn infer_columns(record: &Record) -> Result<Vec<AlbumColumn>> {
     let mut columns = vec![AlbumColumn { name: "id".into(), dtype: DType::I64 }];
     for (name, value) in record.iter().filter(|(name, _)| *name != "id") {
-        let dtype = match elements(value).0 {
-            _ if name == "image" && value.is_string() => DType::U8,
-            [Value::String(_), ..] => DType::Text,
-            [Value::Bool(_), ..] => DType::Bool,
-            all @ [Value::Number(_), ..] if all.iter().all(Value::is_i64) => DType::I64,
-            [Value::Number(_), ..] => DType::F64,
-            _ => {
-                return Err(Error::sample(format_args!(
-                    "the type of '{name}' cannot be told; give a schema"
-                )));
-            }
-        };
+        let dtype = if name == "image" && value.is_string() { Some(DType::U8) } else { values::infer(value) };
+        let unknown = || Error::sample(format_args!("the type of '{name}' cannot be told; give a schema"));
+        let dtype = dtype.ok_or_else(unknown)?;
         columns.push(AlbumColumn { name: name.clone(), dtype });
     }
     columns.sort_by(|a, b| a.name.cmp(&b.name));
@@ -161,12 +153,8 @@ impl Album {
         let columns = match &options.columns {
             Some(columns) => columns.clone(),
             None => {
-                first.as_ref().map_err(Error::clone).and_then(infer_columns).map_err(|error| {
-                    match error.kind() {
-                        ErrorKind::Sample => broken(path, error),
-                        _ => error.at_record(path.display()),
-                    }
-                })?
+                let inferred = first.as_ref().map_err(Error::clone).and_then(infer_columns);
+                inferred.map_err(|error| text::at_opening(path, error))?
             }
         };
         require!(!columns.is_empty(), "the list of columns is empty");
@@ -185,32 +173,27 @@ impl Album {
         Ok(Self { records, columns, base, contents })
     }
 
-    fn write(&self, dtype: DType, value: Option<&Value>, outputs: &mut Outputs) -> Result<()> {
-        let (values, len) = value.filter(|value| !value.is_null()).map_or((&[][..], Some(0)), elements);
-        let shape = len.as_slice();
-        match (dtype, value) {
-            (DType::Text, _) => {
-                let texts = values.iter().map(|value| value.as_str().ok_or_else(|| mismatch(value, dtype)));
-                outputs.push(Tensor::from_texts(&texts.collect::<Result<Vec<_>>>()?, shape)?);
-                Ok(())
-            }
-            (_, Some(Value::String(name))) if dtype != DType::Bool => self.write_file(dtype, name, outputs),
-            (DType::Bool, _) => fill(outputs, values, shape, |value| {
-                value.as_bool().or(value.as_u64().filter(|&number| number < 2).map(|number| number == 1))
-            }),
-            (DType::I8, _) => fill(outputs, values, shape, whole::<i8>),
-            (DType::I16, _) => fill(outputs, values, shape, whole::<i16>),
-            (DType::I32, _) => fill(outputs, values, shape, whole::<i32>),
-            (DType::I64, _) => fill(outputs, values, shape, whole::<i64>),
-            (DType::U8, _) => fill(outputs, values, shape, whole::<u8>),
-            (DType::U16, _) => fill(outputs, values, shape, whole::<u16>),
-            (DType::U32, _) => fill(outputs, values, shape, whole::<u32>),
-            (DType::U64, _) => fill(outputs, values, shape, whole::<u64>),
-            (DType::F32, _) => fill(outputs, values, shape, |value| {
-                Some(value.as_f64()? as f32).filter(|value| value.is_finite())
-            }),
-            _ => fill(outputs, values, shape, Value::as_f64),
+    fn write(&self, column: &AlbumColumn, id: i64, record: &Record, outputs: &mut Outputs) -> Result<()> {
+        let dtype = column.dtype;
+        if column.is_id() {
+            let id = if dtype == DType::Text { format!("/{id}.json").into() } else { id.into() };
+            return values::write(dtype, &id, outputs);
         }
+        match record.get(&column.name) {
+            Some(Value::String(name)) if !matches!(dtype, DType::Text | DType::Bool) => {
+                self.write_file(dtype, name, outputs)
+            }
+            Some(value) => values::write(dtype, value, outputs),
+            None => match record.keys().find(|key| self.is_misspelling(key, column)) {
+                Some(key) => Err(Error::sample(format_args!("the record spells it '{key}'"))),
+                None => values::write(dtype, &Value::Null, outputs),
+            },
+        }
+    }
+
+    /// An absent key gives an empty tensor, which would hide such a slip.
+    fn is_misspelling(&self, key: &str, column: &AlbumColumn) -> bool {
+        key.trim().eq_ignore_ascii_case(&column.name) && self.columns.iter().all(|other| other.name != key)
     }
 
     fn place_of(&self, name: &str) -> PathBuf {
@@ -227,31 +210,12 @@ impl Album {
             0 => outputs.alloc_raw(dtype, &[len / size]),
             _ => Err(Error::sample(format_args!("its {len} bytes are no whole number of {dtype}"))),
         });
+        if read.is_err() && name.trim().parse::<f64>().is_ok() && !storage::is_file(&path)? {
+            let problem = "in quotes names a file, and there is none; write a number without quotes";
+            return Err(Error::sample(format_args!("\"{}\" {problem}", excerpt(name))));
+        }
         read.map_err(|error| error.at_record(path.display()))
     }
-}
-
-fn mismatch(value: &Value, dtype: DType) -> Error {
-    Error::sample(format_args!("{} is no {dtype}", excerpt(&value.to_string())))
-}
-
-/// A number that this integer type holds exactly.
-fn whole<T: TryFrom<i128>>(value: &Value) -> Option<T> {
-    let exact = |float: &f64| float.fract() == 0.0 && float.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
-    let number = value.as_number()?.as_i128().or_else(|| Some(value.as_f64().filter(exact)? as i128))?;
-    number.try_into().ok()
-}
-
-fn fill<T: Element>(
-    outputs: &mut Outputs,
-    values: &[Value],
-    shape: &[usize],
-    convert: fn(&Value) -> Option<T>,
-) -> Result<()> {
-    for (element, value) in outputs.alloc::<T>(shape)?.iter_mut().zip(values) {
-        *element = convert(value).ok_or_else(|| mismatch(value, T::DTYPE))?;
-    }
-    Ok(())
 }
 
 impl Table for Album {
@@ -275,12 +239,7 @@ impl Table for Album {
         let (id, path) = &self.records[row];
         let record = read_record(&self.contents, path, context.scratch())?;
         for column in columns.iter().map(|&column| &self.columns[column]) {
-            let written = match (column.is_id(), column.dtype) {
-                (true, DType::Text) => self.write(DType::Text, Some(&format!("/{id}.json").into()), outputs),
-                (true, dtype) => self.write(dtype, Some(&(*id).into()), outputs),
-                (false, dtype) => self.write(dtype, record.get(&column.name), outputs),
-            };
-            written.map_err(|error| {
+            self.write(column, *id, &record, outputs).map_err(|error| {
                 Error::new(error.kind(), format_args!("column '{}': {error}", column.name))
             })?;
         }
@@ -291,7 +250,7 @@ impl Table for Album {
         self.records[row].1.display().to_string()
     }
 
-    fn identity(&self) -> Result<Option<Value>> {
+    fn identity(&self) -> Result<Value> {
         // Any string of a record may name a file. A broken record names none, and fails when it is read.
         let with_named = |buffer: &mut Vec<u8>, (_, path): &(i64, PathBuf)| {
             let record = read_record(&self.contents, path, buffer).unwrap_or_default();
@@ -302,7 +261,7 @@ impl Table for Album {
         let files: Vec<_> = storage::in_parallel(|| {
             Ok(self.records.par_iter().map_init(Vec::new, with_named).flatten_iter().collect())
         })?;
-        Ok(Some(storage::identify_files(files.len(), |nth, path| path.clone_from(&files[nth]))?.into()))
+        Ok(storage::identify_files(files.len(), |nth, path| path.clone_from(&files[nth]))?.into())
     }
 
     fn digest(&self) -> Result<u64> {
