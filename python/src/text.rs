@@ -1,4 +1,4 @@
-//! Vocabularies and word vectors. Transforms get them by a reference in their JSON.
+//! Vocabularies and word vectors, which transforms get by a reference in their JSON; and users' dictionaries.
 
 use std::path::PathBuf;
 
@@ -41,8 +41,15 @@ impl Vocab {
     }
 
     #[staticmethod]
-    fn from_file(path: PathBuf, delimiters: &str, lines: Option<usize>, special: Special) -> PyResult<Self> {
-        text::Vocab::from_file_with(path, delimiters, lines, &special_tokens(special)).map(Self).or_raise()
+    fn from_file(
+        py: Python<'_>,
+        path: PathBuf,
+        delimiters: &str,
+        lines: Option<usize>,
+        special: Special,
+    ) -> PyResult<Self> {
+        detached(py, || text::Vocab::from_file_with(path, delimiters, lines, &special_tokens(special)))
+            .map(Self)
     }
 
     #[staticmethod]
@@ -56,14 +63,8 @@ impl Vocab {
     ) -> PyResult<Self> {
         let freq_range = frequencies.0..=frequencies.1;
         let selection = Selection { freq_range, top_k, special_tokens: special_tokens(special) };
-        let mut interrupt = None;
-        let vocab = detached(py, || {
-            dataset.0.build_vocab_while(columns, &selection, || {
-                Python::attach(|py| py.check_signals())
-                    .map_err(|signal| Error::internal(interrupt.insert(signal)))
-            })
-        });
-        interrupt.map_or(vocab.map(Self), Err)
+        crate::dataset::interruptible(py, |check| dataset.0.build_vocab_while(columns, &selection, check))
+            .map(Self)
     }
 
     fn stored(&self) -> PyResult<String> {
@@ -115,4 +116,9 @@ impl Vectors {
     fn stored(&self) -> PyResult<String> {
         to_json(&self.0)
     }
+}
+
+#[pyfunction]
+pub fn read_jieba_words(py: Python<'_>, path: PathBuf) -> PyResult<Vec<(String, u32)>> {
+    detached(py, || text::JiebaTokenizer::read_words(path).map_err(Error::value))
 }

@@ -42,6 +42,15 @@ def test_it_gives_ids_with_or_without_special_tokens(write):
     assert (plain("cat").tolist(), plain("").tolist()) == ([5], [])
 
 
+def test_it_reads_a_file_as_windows_saves_it(write):
+    path = write()
+    expected = text.Tokenizer.from_file(path)("the cat").tolist()
+    content = path.read_text(encoding="utf-8-sig")
+    for encoding in ("utf-8-sig", "utf-16"):
+        path.write_text(content, encoding=encoding, newline="\r\n")
+        assert text.Tokenizer.from_file(path)("the cat").tolist() == expected
+
+
 def test_pairs_are_cut_and_padded_into_batches(write):
     tokenizer = text.Tokenizer.from_file(
         write(), max_length=7, pad_id=0, return_token_type_ids=True, return_attention_mask=True

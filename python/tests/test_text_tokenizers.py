@@ -342,8 +342,18 @@ def test_jieba_reads_each_form_of_a_users_word(tmp_path):
     words = text.JiebaTokenizer().add_dict(tmp_path / "words").words
     assert words == [("甲", 0), ("乙", 5), ("丙", 0), ("丁", 7), ("Edu Trust认证", 2000)]
     (tmp_path / "words").write_text("a 1\nb 1,500\n")
-    with pytest.raises(ValueError, match="line 2: '1,500' is no frequency"):
+    with pytest.raises(ValueError, match='line 2: "1,500" is no frequency'):
         text.JiebaTokenizer().add_dict(tmp_path / "words")
+
+
+def test_jieba_reads_a_users_words_as_windows_saves_them(tmp_path):
+    path, tokenizer = tmp_path / "words", text.JiebaTokenizer(*jieba_files(tmp_path))
+    path.write_bytes("甲乙\u3000\uff15 n \r\n\r\n\ufeff乙丙\r\n".encode("utf-16"))
+    assert tokenizer.add_dict(path).words == [("甲乙", 5), ("乙丙", 0)]
+    for content in ("甲乙,5\n乙丙,7\n", "甲乙 n 5\n乙丙 n 7\n"):
+        path.write_text(content, encoding="utf-8")
+        with pytest.raises(ValueError, match="most lines hold more than a word"):
+            tokenizer.add_dict(path)
 
 
 def test_jiebas_files_are_known_by_their_content(tmp_path):

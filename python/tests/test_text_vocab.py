@@ -23,7 +23,7 @@ def saved(folder, content, name="file"):
 @pytest.mark.parametrize(("start", "end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r"), ("", "\r\r\n")])
 @pytest.mark.parametrize("has_last_end", [True, False])
 def test_ids_are_line_numbers(tmp_path, start, end, has_last_end):
-    lines = ["a", "", " ", "", "\u2028", "b c ", "#"]
+    lines = ["a", "", " ", "", "\u2028", "b c", "a "]
     vocab = Vocab.from_file(saved(tmp_path, start + end.join(lines) + end * has_last_end))
     assert vocab.vocab() == {line: lines.index(line) for line in lines}
     assert (len(vocab), vocab.ids_to_tokens(list(range(7)))) == (7, lines)
@@ -31,7 +31,68 @@ def test_ids_are_line_numbers(tmp_path, start, end, has_last_end):
 
 def test_a_last_line_feed_leaves_carriage_returns_as_line_ends(tmp_path):
     assert Vocab.from_file(saved(tmp_path, "a\rb\n")).vocab() == {"a": 0, "b": 1}
-    assert Vocab.from_file(saved(tmp_path, "a\rb\nc")).vocab() == {"a\rb": 0, "c": 1}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a\né\n\n\n",
+        "a\r\né\r\n   \r\n\r\n",
+        "\ufeffa\r\né\r\n".encode("utf-16-le"),
+        "\ufeffa\ré".encode("utf-16-be"),
+    ],
+)
+def test_a_file_as_an_editor_leaves_it(tmp_path, content):
+    vocab = Vocab.from_file(saved(tmp_path, content))
+    assert (vocab.vocab(), len(vocab)) == ({"a": 0, "é": 1}, 2)
+
+
+def test_white_space_and_delimiters_may_be_tokens(tmp_path, caplog):
+    assert Vocab.from_file(saved(tmp_path, "\na\n \n\n")).vocab() == {"": 0, "a": 1, " ": 2}
+    assert Vocab.from_file(saved(tmp_path, "a,9\n,,5\nb,2\n"), ",").vocab() == {"a": 0, ",": 1, "b": 2}
+    assert Vocab.from_file(saved(tmp_path, "a 9\n  5\n"), " ").vocab() == {"a": 0, " ": 1}
+    assert not caplog.text
+    assert Vocab.from_file(saved(tmp_path, "a\n\nb\n")).vocab() == {"a": 0, "": 1, "b": 2}
+    assert "line 2 is blank, and takes an id" in caplog.text
+
+
+def test_blank_last_lines_do_not_shift_special_tokens_unasked(tmp_path):
+    path = saved(tmp_path, "a\n\n")
+    with pytest.raises(RuntimeError, match="line 2: the blank lines"):
+        Vocab.from_file(path, special_tokens=["x"], special_first=False)
+    assert Vocab.from_file(path, "", 2, ["x"], False).vocab() == {"a": 0, "": 1, "x": 2}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("word,count\na,5\nb,4\n", "line 1: .* header"),
+        ("a\t5\nb\t4\n", "name the delimiter"),
+        ("a ,5\nb ,4\n", "white space around it"),
+        (",a,5\n", "a delimiter stands before"),
+    ],
+)
+def test_a_delimiter_that_does_not_end_the_tokens_is_refused(tmp_path, content, cause):
+    with pytest.raises(RuntimeError, match=cause):
+        Vocab.from_file(saved(tmp_path, content), ",")
+
+
+def test_an_endless_line_is_refused_within_bounded_memory(tmp_path):
+    with open(tmp_path / "file", "wb") as file:
+        file.truncate(2**32)
+    script = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+        text = fb.text
+        for read in (text.Vocab, text.Vectors, text.Tokenizer):
+            try:
+                read.from_file(sys.argv[1])
+            except RuntimeError as error:
+                print(error)
+    """
+    vocab, vectors, tokenizer = run_script(script, tmp_path / "file").splitlines()
+    assert "line 1: it is too long; raise max_line_bytes" in vocab == vectors
+    assert "raise max_record_bytes" in tokenizer
 
 
 def test_file_options(tmp_path):
@@ -48,7 +109,18 @@ def test_file_options(tmp_path):
         (b"a \nb \n", "name the delimiter"),
         (b"a\t0\nb\t-1.5\n\n", "name the delimiter"),
         (b"a\ncaf\xe9\n", "line 2: it is not UTF-8"),
-        ("a\n".encode("utf-16"), "line 1: it is not UTF-8"),
+        ("ab\ncd\n".encode("utf-16-le"), "line 1: it is not UTF-8"),
+        (b"a\nb \nc\n", 'line 2: "b " has white space around it'),
+        ("a\n\ufeffb\n", "line 2: .* has white space around it"),
+        (b"<unk>\na 50\nb 7\n", 'line 2: "a 50" has columns'),
+        (b"word,count\na,50\nb,7\n", "line 2: .* has columns"),
+        (b"0\ta\n1\tb\n", "put the token first"),
+        (b"     50 a\n      7 b\n", "put the token first"),
+        (b'{\n"a": 0,\n"b": 1,\n"c": 2\n}', "has columns"),
+        (b'"a"\n"b"\n', "is in quotes"),
+        (b"a,b,c\n", "is the only line"),
+        (b"a\n\nb\n\nc\n\n", "a blank line follows each token"),
+        (b"a\rb\nc", "line 1: it holds a carriage return"),
     ],
 )
 def test_wrong_files_are_refused(tmp_path, content, cause):
@@ -259,6 +331,8 @@ def test_char_ngrams_are_averaged(tmp_path):
         ("a 1,5 2\n", 'line 1: "1,5" is no number'),
         ("a,1,2\n", "line 1: expected a token and numbers"),
         ("3 2\na 1 2\nb 3 4\n", "ends after 2 of the 3 vectors .* set max_vectors to 2"),
+        ("word 0 1 2\na 1 2 3\n", "line 1: it numbers the columns"),
+        ('"a" 1 2\n"b" 3 4\n', "most tokens are in quotes"),
         ("3 99999999999\n", "holds no vectors"),
     ],
 )

@@ -59,10 +59,11 @@ impl Model for tokenizers::Tokenizer {
     const KIND: &str = "a tokenizer.json that the tokenizers library runs";
 
     fn parse(bytes: &[u8]) -> Result<Self> {
-        let json = str::from_utf8(bytes).map_err(Error::value)?.trim_start_matches('\u{feff}');
-        let id = greatest_id(json).unwrap_or(0);
+        let (json, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        require!(!is_malformed, "it is not UTF-8");
+        let id = greatest_id(&json).unwrap_or(0);
         require!(id <= MAX_ID, "it has the id {id}, and the limit is {MAX_ID}");
-        guarded(|| tokenizers::from_str(json))
+        guarded(|| tokenizers::from_str(&json))
     }
 }
 

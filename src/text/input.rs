@@ -2,7 +2,7 @@
 
 use crate::contract::{Context, single_input};
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::limits::Limit;
 use crate::tensor::{DType, Spec, Tensor};
 
 /// The spec of the only input, unless it is known to hold no strings.
@@ -68,13 +68,7 @@ fn wrong_rank(input: &Spec, ranks: &[usize]) -> String {
 /// Refuses a row that would take more memory than a record may.
 #[inline]
 pub(super) fn check_memory(bytes: usize) -> Result<()> {
-    let limit = limits::max_record_bytes();
-    if bytes as u64 > limit {
-        return Err(Error::sample(format_args!(
-            "the row needs {bytes} bytes or more; raise max_record_bytes, now {limit}, to allow that"
-        )));
-    }
-    Ok(())
+    Limit::RecordBytes.check(bytes as u64, format_args!("the row needs {bytes} bytes or more"))
 }
 
 /// Lends the worker's scratch of this type. It is freed after very long inputs, which leave it huge.

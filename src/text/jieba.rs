@@ -8,8 +8,9 @@ use jieba_rs::{HmmModel, Jieba};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::NormalizeForm;
 use super::input::quoted;
-use super::lines::for_each_line;
+use super::lines::{first_of_most, for_each_line, for_each_line_of};
 use super::model_file::{Model, ModelFile};
 use super::tokens::{token_specs, tokenize};
 use crate::contract::{Context, Outputs, Transform};
@@ -77,7 +78,8 @@ impl Model for HmmModel {
 fn clean_lines(bytes: &[u8], check: impl Fn(&str) -> Result<()>) -> Result<String> {
     let mut text = String::new();
     for_each_line(bytes, |line| {
-        if !line.trim().is_empty() {
+        let line = trimmed(line);
+        if !line.is_empty() {
             check(line)?;
             text.extend([line, "\n"]);
         }
@@ -87,7 +89,52 @@ fn clean_lines(bytes: &[u8], check: impl Fn(&str) -> Result<()>) -> Result<Strin
     Ok(text)
 }
 
+/// Joining files leaves their byte order marks at the starts of lines.
+fn trimmed(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim()
+}
+
+/// The word and the frequency on a line of a user's dictionary, which is not blank.
+fn user_entry(line: &str) -> Result<(String, u32)> {
+    // Chinese keyboards give wide digits.
+    let plain = |field| NormalizeForm::Nfkc.normalize(field);
+    let is_number =
+        |field| plain(field).trim_start_matches(['-', '+']).starts_with(|c: char| c.is_ascii_digit());
+    let mut from_end = line.split_whitespace().rev();
+    let (after_word, frequency) = match [from_end.next(), from_end.next(), from_end.next()] {
+        [_, Some(number), Some(_)] if is_number(number) => (2, number),
+        [Some(number), Some(_), _] if is_number(number) => (1, number),
+        [Some(tag), Some(_), _] if tag.bytes().all(|byte| byte.is_ascii_alphabetic()) => (1, "0"),
+        _ => (0, "0"),
+    };
+    let wrong = |_| Error::value(format_args!("{} is no frequency", quoted(frequency)));
+    let parts = line.split_whitespace();
+    let word = parts.clone().take(parts.count() - after_word).flat_map(|part| [" ", part]).skip(1);
+    Ok((word.collect(), plain(frequency).parse().map_err(wrong)?))
+}
+
 impl JiebaTokenizer {
+    /// The words in a user's dictionary, for [`Self::with_word`]. A line has a word, a frequency and a tag, of
+    /// which the last two may each be missing.
+    pub fn read_words(path: impl AsRef<Path>) -> Result<Vec<(String, u32)>> {
+        let (path, mut words) = (path.as_ref(), Vec::new());
+        for_each_line_of(path, |line| {
+            words.extend(Some(trimmed(line)).filter(|line| !line.is_empty()).map(user_entry).transpose()?);
+            Ok(ControlFlow::Continue(()))
+        })?;
+        // No text is ever matched with such a word.
+        let is_several = |word: &str| word.contains([' ', ',', ';', '|', '"', '，', '；', '、']);
+        match first_of_most(words.iter().map(|(word, _)| word.as_str()), is_several) {
+            Some(at) => Err(Error::pipeline(format_args!(
+                "most lines hold more than a word, such as {}; write a word, its frequency and its tag on each, \
+                 with spaces between them",
+                quoted(&words[at].0)
+            ))
+            .at_record(path.display())),
+            None => Ok(words),
+        }
+    }
+
     /// With the built-in dictionary and model.
     pub fn new(mode: JiebaMode) -> Self {
         Self { mode, ..Self::default() }

@@ -4,12 +4,13 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use serde::Deserializer;
 use serde::de::Error as _;
 
 use crate::error::{Error, ErrorKind, Result, require};
+use crate::sync::lock;
 
 static TABLES: Mutex<BTreeMap<String, Weak<dyn Any + Send + Sync>>> = Mutex::new(BTreeMap::new());
 
@@ -18,7 +19,7 @@ pub(super) const VERSION: u32 = 1;
 
 /// The table in memory with this digest. If there is none, `table` becomes it, until its last owner drops it.
 pub(super) fn share<T: Any + Send + Sync>(digest: String, table: T) -> Arc<T> {
-    let mut tables = TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut tables = lock(&TABLES);
     tables.retain(|_, table| table.strong_count() > 0);
     tables.get(&digest).and_then(upgrade).unwrap_or_else(|| {
         let table = Arc::new(table);
@@ -29,7 +30,7 @@ pub(super) fn share<T: Any + Send + Sync>(digest: String, table: T) -> Arc<T> {
 
 /// The table in memory with this digest.
 pub(super) fn find<T: Any + Send + Sync>(digest: &str) -> Option<Arc<T>> {
-    TABLES.lock().unwrap_or_else(PoisonError::into_inner).get(digest).and_then(upgrade)
+    lock(&TABLES).get(digest).and_then(upgrade)
 }
 
 fn upgrade<T: Any + Send + Sync>(table: &Weak<dyn Any + Send + Sync>) -> Option<Arc<T>> {

@@ -10,7 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::input::quoted;
-use super::lines::for_each_line_of;
+use super::lines::{first_of_most, for_each_line_of, is_quoted};
 use super::loaded::{self, VERSION};
 use super::token_list::TokenList;
 use crate::error::{Error, Result, require};
@@ -130,6 +130,10 @@ impl Table {
         if table.values.is_empty() {
             return Err(Error::pipeline(format_args!("{} holds no vectors", path.display())));
         }
+        if let Some(token) = first_of_most(table.tokens.iter(), is_quoted).map(|at| table.tokens.get(at)) {
+            let problem = format_args!("most tokens are in quotes, such as {token}; remove those");
+            return Err(Error::pipeline(problem).at_record(path.display()));
+        }
         let count = table.tokens.len();
         if count < table.promised && max_vectors != Some(count) {
             return Err(Error::pipeline(format_args!(
@@ -148,15 +152,20 @@ impl Table {
             return Ok(());
         }
         if self.dimension == 0 {
-            let fields: Vec<_> = line.split_ascii_whitespace().collect();
-            if let [count, dimension] = fields[..]
+            let fields = line.split_ascii_whitespace();
+            if let [count, dimension] = fields.clone().take(3).collect::<Vec<_>>()[..]
                 && let (Ok(count), Ok(dimension @ 1..)) = (count.parse(), dimension.parse())
             {
                 (self.promised, self.dimension) = (count, dimension);
                 return Ok(());
             }
-            self.dimension = fields.len() - 1;
+            self.dimension = fields.clone().count() - 1;
             require!(self.dimension > 0, "expected a token and numbers, with spaces between them");
+            let counts_up = fields.skip(1).enumerate().all(|(nth, field)| field.parse() == Ok(nth));
+            require!(
+                self.dimension < 3 || !counts_up,
+                "it numbers the columns; save the file without a header"
+            );
         }
         // The numbers are taken from the right, since a few of GloVe's tokens hold spaces.
         let (mut token, first, dimension) = (line, self.values.len(), self.dimension);

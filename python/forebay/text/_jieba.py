@@ -3,20 +3,15 @@
 import copy
 import json
 import os
-import pathlib
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _arguments
+from .. import _arguments, _native
 from . import _generated
 from ._generated import JiebaMode
 from ._models import model_file
 
 __all__ = ["JiebaTokenizer"]
-
-# A word may hold spaces, and its frequency and its tag may each be missing.
-_ENTRY = re.compile(r"(.+?)(?: ([-+]?\d[\d.,]*)(?: \S+)?| [a-zA-Z]+)?")
 
 
 class JiebaTokenizer(_generated.JiebaTokenizer):
@@ -45,18 +40,7 @@ class JiebaTokenizer(_generated.JiebaTokenizer):
         """
         if isinstance(user_dict, Mapping):
             return self._add(list(user_dict.items()))
-        try:
-            lines = pathlib.Path(user_dict).read_text(encoding="utf-8-sig").splitlines()
-        except (OSError, UnicodeError) as error:
-            raise ValueError(f"{user_dict} cannot be read: {error}") from error
-        entries = []
-        for number, line in enumerate(lines, 1):
-            if entry := _ENTRY.fullmatch(" ".join(line.split())):
-                word, freq = entry.groups()
-                if freq is not None and not freq.isdecimal():
-                    raise ValueError(f"{user_dict}, line {number}: {freq!r} is no frequency")
-                entries.append((word, freq and int(freq)))
-        return self._add(entries)
+        return self._add(_native.read_jieba_words(user_dict))
 
     def _add(self, entries: Sequence[tuple[object, object]]) -> "JiebaTokenizer":
         if self.mode == JiebaMode.HMM:

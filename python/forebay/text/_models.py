@@ -7,7 +7,7 @@ import pathlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _arguments, _native
+from .. import _arguments, _native, config
 from .._dataset import Dataset
 from .._records import TextFileDataset
 from . import _generated
@@ -115,7 +115,11 @@ def model_file(name: str, file: object) -> dict[str, str]:
     if not isinstance(file, str | os.PathLike):
         raise TypeError(f"{name} must be a path, not {file!r}")
     try:
-        content = pathlib.Path(file).read_bytes()
+        size, limit = os.path.getsize(file), config.get_max_record_bytes()
+        if size > limit:
+            raise OSError(f"{file} has {size} bytes; raise max_record_bytes, now {limit}")
+        with open(file, "rb") as stream:
+            content = stream.read(size)
     except OSError as error:
         raise RuntimeError(f"{name} cannot be read: {error}") from error
     return {"path": os.path.abspath(file), "base64": base64.b64encode(content).decode()}

@@ -57,7 +57,7 @@ class Vocab(_arguments.Held):
         special_tokens: Sequence[str] | None = None,
         special_first: bool = True,
     ) -> "Vocab":
-        """Reads a UTF-8 file with a token on each line. Every line takes an id, a blank one too.
+        """Reads a text file with a token on each line. A blank line takes an id too, unless it ends the file.
 
         Args:
             delimiter: A token ends before the first of any of these characters.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::{SpecialTokens, Vocab};
 use crate::contract::{Chunk, Context, Describe, Outputs, Transform};
 use crate::error::{Error, Result, require};
+use crate::sync::lock;
 use crate::tensor::{DType, Spec, Tensor};
 use crate::text::input::{texts, texts_spec};
 use crate::text::token_list::TokenList;
@@ -74,7 +75,7 @@ pub(crate) struct Counter {
 
 impl Counter {
     fn idle(&self) -> MutexGuard<'_, Vec<Tally>> {
-        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.idle)
     }
 
     fn with_tally<T>(&self, count: impl FnOnce(&mut Tally) -> T) -> T {

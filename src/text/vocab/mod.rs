@@ -1,11 +1,10 @@
 //! Vocabularies: tokens and their ids.
 
 mod count;
+mod file;
 mod stored;
 
 use std::fmt;
-use std::ops::ControlFlow;
-use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use count::Counter;
@@ -13,10 +12,9 @@ pub use count::Selection;
 
 use super::bert::Matchers;
 use super::input::quoted;
-use super::lines::for_each_line_of;
 use super::loaded;
 use super::token_list::TokenList;
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 
 /// Tokens and their ids. Clones share one table, and so do equal vocabularies.
 #[derive(Clone)]
@@ -85,44 +83,6 @@ impl Vocab {
         Ok(table.finish())
     }
 
-    /// Reads a UTF-8 file. Each line is a token, and its number, from 0, is the id. Blank lines count.
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_file_with(path, "", None, &SpecialTokens::None)
-    }
-
-    /// Like [`Vocab::from_file`], for the first `lines` lines, each cut off at any character of `delimiters`.
-    pub fn from_file_with(
-        path: impl AsRef<Path>,
-        delimiters: &str,
-        lines: Option<usize>,
-        special: &SpecialTokens,
-    ) -> Result<Self> {
-        require!(lines != Some(0), "vocab_size must be at least 1, not 0");
-        let (path, mut count, mut all_have_tails) = (path.as_ref(), 0, delimiters.is_empty());
-        let refuse = |problem: &str| Err(Error::pipeline(problem).at_record(path.display()));
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-            return refuse(
-                "a vocabulary has a token on each line; for JSON, use from_dict or Tokenizer.from_file",
-            );
-        }
-        let vocab = Self::around(special, |table| {
-            for_each_line_of(path, |line| {
-                table.extend(line.split(|c| delimiters.contains(c)).next())?;
-                all_have_tails = all_have_tails && (line.is_empty() || has_tail(line));
-                count += 1;
-                Ok(if lines == Some(count) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-            })
-        })?;
-        // With either, every word of a text would be unknown.
-        match count {
-            0 => refuse("it is empty"),
-            2.. if all_have_tails => refuse(
-                "every token is followed by white space or a number; name the delimiter that ends a token",
-            ),
-            _ => Ok(vocab),
-        }
-    }
-
     fn around(special: &SpecialTokens, add_words: impl FnOnce(&mut Table) -> Result<()>) -> Result<Self> {
         let mut table = Table::default();
         if let SpecialTokens::First(tokens) = special {
@@ -160,12 +120,6 @@ impl Vocab {
     pub(super) fn matchers(&self) -> &Matchers {
         &self.0.matchers
     }
-}
-
-/// Whether a line is more than a token: padded, or with a count or a score.
-fn has_tail(line: &str) -> bool {
-    let last_field = line.rsplit_once([' ', '\t', ',']).map(|(_, field)| field);
-    line.ends_with([' ', '\t']) || last_field.is_some_and(|field| field.parse::<f64>().is_ok())
 }
 
 impl PartialEq for Vocab {

@@ -12,7 +12,8 @@ mod unigram;
 use super::normalizer::Normalizer;
 use super::proto::{ModelType, Piece, PieceKind};
 use super::trie::Trie;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::text::input::check_offsets;
 use recent::Recent;
 use tokens::{Fallback, Tokens};
 
@@ -67,12 +68,7 @@ impl Encoder {
     pub fn encode(&self, text: &str, scratch: &mut Scratch) -> Result<()> {
         let Scratch { normal, tokens, recent, lattice, merges } = scratch;
         self.normalizer.normalize(text, normal);
-        if u32::try_from(normal.len()).is_err() {
-            return Err(Error::sample(format_args!(
-                "a text may have 4 GiB, and this has {} bytes",
-                normal.len()
-            )));
-        }
+        check_offsets(normal)?;
         tokens.clear();
         let len = normal.len();
         normal.push_str(recent::PADDING);
