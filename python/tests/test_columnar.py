@@ -316,6 +316,19 @@ def test_a_large_row_group_is_read_in_blocks_in_any_order(path, options):
         assert shuffled == table.take(shuffled["id"]).to_pydict()
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", ["gzip", "brotli"])
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_codecs_and_encodings_of_strings(path, version, codec, encoding):
+    words = [f"word {row * row}" for row in range(300)]
+    table = pa.table({"x": [words, [], words[:1]], "y": pa.array([None] * 3, pa.string())})
+    encodings = dict.fromkeys(["x.list.element", "y"], encoding)
+    options = {"data_page_version": version, "compression": codec, "column_encoding": encodings}
+    dataset = write_parquet(table, path, use_dictionary=False, **options)
+    assert encoding in pq.read_metadata(path).row_group(0).column(0).encodings
+    assert lists(dataset(path, fill_values={"y": ""})) == {"x": table["x"].to_pylist(), "y": [""] * 3}
+
+
 def test_a_row_group_with_more_than_2_gib_of_binary_values(path):
     # A dictionary keeps the file small. Without the stored schema, a reader sees plain binary values.
     blobs = pa.DictionaryArray.from_arrays(np.arange(2200) % 2, [b"a" * 2**20, b"b" * 2**20])
@@ -440,12 +453,10 @@ def test_a_schema_that_is_nested_too_deeply_is_refused(path):
 def test_other_formats_are_named(tmp_path):
     table = pa.table({"x": [1]})
     parquet, arrow = write_parquet(table, tmp_path / "p"), WRITERS["stream"](table, tmp_path / "a")
-    write_parquet(table, tmp_path / "b", compression="brotli")
     (tmp_path / "twice").write_bytes((tmp_path / "a").read_bytes() * 2)
     for dataset, name, message in [
         (parquet, "a", "read it with ArrowDataset"),
         (arrow, "p", "read it with ParquetDataset"),
-        (parquet, "b", "compressed with BROTLI"),
         (arrow, "twice", "more follows the end of its stream"),
     ]:
         with pytest.raises(RuntimeError, match=message):

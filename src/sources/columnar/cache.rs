@@ -7,14 +7,15 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 
 use smallvec::SmallVec;
 
 use super::cells::Cells;
-use super::file::{corrupt, lock};
+use super::file::corrupt;
 use super::table::{MOST_PARTS, Paused, Table};
 use crate::error::{ErrorKind, Result};
+use crate::sync::{lock, wait};
 
 /// Each paused decoder holds a page of each of its columns. This many blocks may have some.
 const MOST_PAUSED: usize = 8;
@@ -232,7 +233,7 @@ impl Cache {
             if let Some(task) = needed.map(|(_, task)| task).or_else(|| state.ahead(table, columns.len())) {
                 state = self.decode(state, table, columns, task);
             } else {
-                state = self.decoded.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = wait(&self.decoded, state);
                 has_waited = true;
             }
         }

@@ -7,139 +7,21 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ByteArrayType, ByteViewType};
-use arrow_array::{Array, ArrayRef, GenericByteArray, GenericByteViewArray, OffsetSizeTrait, RecordBatch};
+use arrow_array::{Array, ArrayRef, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
-use serde_json::Value;
 use smallvec::SmallVec;
 
+use super::descent::{Axis, Descent, Picks};
 use super::fields::{Leaf, Role};
 use super::file::corrupt;
+use super::fill::Fill;
 use crate::contract::{ColumnOutputs, Outputs};
 use crate::error::{Error, Result};
+use crate::limits::Limit;
 use crate::tensor::{DType, Tensor};
 
-/// What replaces a null: a text, or the bytes of a binary value or of one number.
-#[derive(Clone)]
-pub(super) enum Fill {
-    Text(String),
-    Raw(Vec<u8>),
-}
-
-impl Fill {
-    /// Fails unless the column can hold the value exactly, or for floats rounded.
-    pub fn new(leaf: &Leaf, dtype: DType, value: &Value) -> Result<Self> {
-        let unfit =
-            || Error::value(format_args!("column '{}' of {dtype} cannot be filled with {value}", leaf.name));
-        let holds_strings = leaf.is_blob() || dtype.size().is_none();
-        let is_float = matches!(dtype, DType::F16 | DType::F32 | DType::F64);
-        let given = match value {
-            Value::String(text) if dtype == DType::Text => return Ok(Self::Text(text.clone())),
-            Value::String(text) if holds_strings => return Ok(Self::Raw(text.clone().into())),
-            Value::Array(_) if holds_strings && dtype != DType::Text => {
-                return serde_json::from_value(value.clone()).map(Self::Raw).map_err(|_| unfit());
-            }
-            _ if holds_strings => None,
-            // JSON has no numbers for these.
-            Value::String(text) if is_float && ["nan", "inf", "-inf"].contains(&text.as_str()) => {
-                text.parse::<f64>().ok().map(Tensor::scalar)
-            }
-            Value::Bool(flag) => Some(Tensor::scalar(*flag)),
-            _ => (value.as_i64().map(Tensor::scalar).or(value.as_u64().map(Tensor::scalar)))
-                .or(value.as_f64().map(Tensor::scalar)),
-        };
-        let given = given.ok_or_else(unfit)?;
-        let fill = given.cast(dtype)?;
-        if !is_float && fill.cast(DType::F64)?.item::<f64>()? != given.cast(DType::F64)?.item::<f64>()? {
-            return Err(unfit());
-        }
-        Ok(Self::Raw(fill.raw()?.to_vec()))
-    }
-}
-
-/// Which elements of an array are meant, in order.
-enum Picks {
-    Run(Range<usize>),
-    /// `None` stands for a null.
-    Each(Vec<Option<usize>>),
-}
-
-impl Picks {
-    fn len(&self) -> usize {
-        match self {
-            Self::Run(run) => run.len(),
-            Self::Each(picks) => picks.len(),
-        }
-    }
-
-    #[inline]
-    fn get(&self, position: usize) -> Option<usize> {
-        match self {
-            Self::Run(run) => Some(run.start + position),
-            Self::Each(picks) => picks[position],
-        }
-    }
-
-    fn iter(&self) -> impl Iterator<Item = Option<usize>> {
-        (0..self.len()).map(|position| self.get(position))
-    }
-
-    fn with_nulls_of(self, array: &dyn Array) -> Self {
-        match array.nulls().filter(|nulls| nulls.null_count() > 0) {
-            Some(nulls) => {
-                Self::Each(self.iter().map(|pick| pick.filter(|&at| nulls.is_valid(at))).collect())
-            }
-            None => self,
-        }
-    }
-
-    /// The items of the picked lists, each of which has `len`.
-    fn times(&self, len: usize) -> Self {
-        match self {
-            Self::Run(run) => Self::Run(run.start * len..run.end * len),
-            Self::Each(_) => Self::Each(
-                self.iter().flat_map(|pick| (0..len).map(move |item| Some(pick? * len + item))).collect(),
-            ),
-        }
-    }
-
-    /// The elements of each picked tensor in the order of these axes, which are lengths and strides.
-    fn permuted(self, axes: &[(usize, usize)]) -> Self {
-        let len: usize = axes.iter().map(|(len, _)| len).product();
-        if axes.is_empty() || self.len() == 0 {
-            return self;
-        }
-        let order = axes.iter().fold(vec![0], |starts, &(len, stride)| {
-            starts.into_iter().flat_map(|start| (0..len).map(move |nth| start + nth * stride)).collect()
-        });
-        let positions = (0..self.len()).step_by(len).flat_map(|first| order.iter().map(move |at| first + at));
-        Self::Each(positions.map(|position| self.get(position)).collect())
-    }
-
-    /// Where each picked list starts among the items of all, and those items. A null is an empty list.
-    fn lists(&self, items_of: impl Fn(usize) -> Range<usize>) -> (Vec<usize>, Self) {
-        let lists = || self.iter().flatten().map(&items_of).filter(|items| !items.is_empty());
-        let (mut offsets, mut end) = (Vec::with_capacity(self.len() + 1), 0);
-        offsets.push(0);
-        offsets.extend(self.iter().map(|pick| {
-            end += pick.map_or(0, |list| items_of(list).len());
-            end
-        }));
-        let start = lists().next().map_or(0, |items| items.start);
-        let items = match lists().try_fold(start, |end, items| (items.start == end).then_some(items.end)) {
-            Some(end) => Self::Run(start..end),
-            None => Self::Each(lists().flatten().map(Some).collect()),
-        };
-        (offsets, items)
-    }
-}
-
 type Shape = SmallVec<[usize; 4]>;
-
-enum Axis {
-    Fixed(usize),
-    Offsets(Vec<usize>),
-}
 
 /// Any of Arrow's arrays of text, or of binary values.
 trait Strings<T: ?Sized>: Send + Sync {
@@ -180,99 +62,6 @@ pub(super) struct Cells {
     unfilled: Vec<usize>,
 }
 
-/// The way down from a top-level array to its values.
-struct Descent<'a> {
-    array: &'a ArrayRef,
-    picks: Picks,
-    axes: Vec<Axis>,
-    null_rows: Vec<usize>,
-}
-
-impl<'a> Descent<'a> {
-    fn note_nulls(&mut self) {
-        let Picks::Each(picks) = &self.picks else { return };
-        let up = |position: usize, axis: &Axis| match axis {
-            Axis::Fixed(len) => position / len,
-            Axis::Offsets(offsets) => offsets.partition_point(|&start| start <= position) - 1,
-        };
-        let nulls = picks.iter().enumerate().filter(|(_, pick)| pick.is_none());
-        self.null_rows.extend(nulls.map(|(position, _)| self.axes.iter().rev().fold(position, up)));
-    }
-
-    fn enter(&mut self, items: &'a ArrayRef, items_of: impl Fn(usize) -> Range<usize>) {
-        self.note_nulls();
-        let (offsets, picks) = self.picks.lists(items_of);
-        self.axes.push(Axis::Offsets(offsets));
-        (self.array, self.picks) = (items, picks);
-    }
-
-    fn enter_list<O: OffsetSizeTrait>(&mut self) {
-        let lists = self.array.as_list::<O>();
-        let offsets = lists.value_offsets();
-        self.enter(lists.values(), |list| offsets[list].as_usize()..offsets[list + 1].as_usize());
-    }
-
-    fn enter_view<O: OffsetSizeTrait>(&mut self) {
-        let lists = self.array.as_list_view::<O>();
-        let (starts, sizes) = (lists.value_offsets(), lists.value_sizes());
-        self.enter(lists.values(), |list| {
-            starts[list].as_usize()..starts[list].as_usize() + sizes[list].as_usize()
-        });
-    }
-
-    fn to_values(batch: &'a RecordBatch, leaf: &Leaf) -> Result<Self> {
-        let lost = || corrupt(format_args!("column '{}' does not match the schema", leaf.name));
-        let mut path = leaf.path.iter();
-        let array = path.next().and_then(|name| batch.column_by_name(name)).ok_or_else(lost)?;
-        let mut descent =
-            Self { array, picks: Picks::Run(0..array.len()), axes: Vec::new(), null_rows: Vec::new() };
-        loop {
-            let array = descent.array;
-            descent.picks = descent.picks.with_nulls_of(array);
-            match array.data_type() {
-                DataType::Struct(_) => {
-                    descent.array = path
-                        .next()
-                        .and_then(|name| array.as_struct().column_by_name(name))
-                        .ok_or_else(lost)?;
-                }
-                DataType::Dictionary(..) => {
-                    let dictionary = array.as_any_dictionary();
-                    // An empty dictionary has only nulls for keys.
-                    let keys = if dictionary.values().is_empty() {
-                        Vec::new()
-                    } else {
-                        dictionary.normalized_keys()
-                    };
-                    descent.picks =
-                        Picks::Each(descent.picks.iter().map(|pick| keys.get(pick?).copied()).collect());
-                    descent.array = dictionary.values();
-                }
-                DataType::List(_) => descent.enter_list::<i32>(),
-                DataType::LargeList(_) => descent.enter_list::<i64>(),
-                DataType::ListView(_) => descent.enter_view::<i32>(),
-                DataType::LargeListView(_) => descent.enter_view::<i64>(),
-                DataType::Map(..) => {
-                    let (map, offsets) = (array.as_map(), array.as_map().value_offsets());
-                    let member =
-                        path.next().and_then(|name| map.entries().column_by_name(name)).ok_or_else(lost)?;
-                    descent.enter(member, |row| offsets[row] as usize..offsets[row + 1] as usize);
-                }
-                DataType::FixedSizeList(_, len) => {
-                    descent.note_nulls();
-                    descent.picks = descent.picks.times(*len as usize);
-                    descent.axes.push(Axis::Fixed(*len as usize));
-                    descent.array = array.as_fixed_size_list().values();
-                }
-                _ => {
-                    descent.note_nulls();
-                    return Ok(descent);
-                }
-            }
-        }
-    }
-}
-
 /// The picked numbers of `size` bytes each, end to end.
 fn gather(numbers: &Buffer, size: usize, picks: &Picks, fill: &[u8]) -> Values {
     let gathered = match picks {
@@ -290,8 +79,8 @@ fn gather(numbers: &Buffer, size: usize, picks: &Picks, fill: &[u8]) -> Values {
 }
 
 impl Cells {
-    pub fn new(batch: &RecordBatch, leaf: &Leaf, dtype: DType, fill: Option<&Fill>) -> Result<Self> {
-        let Descent { array, picks, mut axes, mut null_rows } = Descent::to_values(batch, leaf)?;
+    pub fn new(array: &ArrayRef, leaf: &Leaf, dtype: DType, fill: Option<&Fill>) -> Result<Self> {
+        let Descent { array, picks, mut axes, mut null_rows } = Descent::to_values(array, leaf)?;
         let picks = picks.permuted(&leaf.permuted);
         let (text, raw) = match fill {
             Some(Fill::Text(text)) => (text.as_str(), &[][..]),
@@ -368,11 +157,17 @@ impl Cells {
     /// The tensor of some rows, with `shape` before the axes of a row.
     #[inline]
     fn content(&self, rows: Range<usize>, shape: &mut Shape, leaf: &Leaf) -> Result<Content<'_>> {
-        let run = self.extent(rows, shape, leaf)?;
+        let (count, run) = (rows.len(), self.extent(rows, shape, leaf)?);
+        // A list may name one long string of a dictionary any number of times.
+        let check_size = |len: &dyn Fn(usize) -> usize| {
+            let bytes = if self.axes.is_empty() { 0 } else { run.clone().map(len).sum::<usize>() / count };
+            Limit::RecordBytes.check(bytes as u64, format_args!("column '{}' has {bytes} bytes", leaf.name))
+        };
         Ok(match &self.values {
             Values::Numbers(numbers, size) => Content::Numbers(&numbers[run.start * size..run.end * size]),
             Values::Texts(texts, picks) => {
                 let text = |position| picks.get(position).map_or(self.text_fill.as_str(), |at| texts.at(at));
+                check_size(&|position| text(position).len())?;
                 Content::Strings(Tensor::collect_texts(run.map(text), shape)?)
             }
             Values::Binary(strings, picks) => {
@@ -382,6 +177,7 @@ impl Cells {
                     shape.push(bytes(run.start).len());
                     Content::Numbers(bytes(run.start))
                 } else {
+                    check_size(&|position| bytes(position).len())?;
                     let strings: SmallVec<[_; 4]> = run.map(bytes).collect();
                     Content::Strings(Tensor::from_byte_strings(&strings, shape)?)
                 }

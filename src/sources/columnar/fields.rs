@@ -5,6 +5,8 @@ use std::ops::Range;
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use serde::Deserialize;
 
+use super::file::corrupt;
+use crate::error::Error;
 use crate::tensor::{DType, Spec};
 
 /// The field metadata that marks a binary column as byte strings, and not as arrays of uint8.
@@ -75,6 +77,17 @@ impl Leaf {
             values => (NUMBERS.iter().find(|(_, arrow)| arrow == values)?.0, None),
         };
         Some(Spec::new(dtype, self.axes.iter().copied().chain(last_axis)))
+    }
+
+    /// What a row takes by its fixed axes alone. A null there is as large as any value, though no file stores it.
+    pub fn least_row_bytes(&self) -> u64 {
+        let size = self.spec().and_then(|spec| spec.dtype?.size()).unwrap_or(1) as u64;
+        self.axes.iter().map_while(|&len| len).fold(size, |bytes, len| bytes.saturating_mul(len as u64))
+    }
+
+    /// The error for decoded arrays that lack it.
+    pub fn mismatch(&self) -> Error {
+        corrupt(format_args!("column '{}' does not match the schema", self.name))
     }
 
     /// What its integers count, if they are times.

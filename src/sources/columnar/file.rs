@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
+use crate::limits::{Limit, check_decompression};
 use crate::storage::{DataFile, Downloads, Wanted};
 
 /// The most bytes of an object that a reading downloads at its start.
@@ -26,10 +27,6 @@ pub(super) struct Input {
 /// The error for content that breaks the format.
 pub(super) fn corrupt(cause: impl Display) -> Error {
     Error::sample(format_args!("the file is cut short or corrupt: {cause}"))
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Input {
@@ -82,7 +79,12 @@ impl Input {
             target[..len].copy_from_slice(&rest[..len]);
             (start, target) = (start + len as u64, &mut target[len..]);
         }
-        self.file.read_at(start, target).map_err(|fault| self.first_fault.get_or_init(|| fault).clone())
+        self.file.read_at(start, target).map_err(|fault| self.note(fault))
+    }
+
+    /// Keeps an error that passes through a library, so that [`Self::guard`] gives it as it is.
+    pub fn note(&self, fault: Error) -> Error {
+        self.first_fault.get_or_init(|| fault).clone()
     }
 
     pub fn read(&self, start: u64, len: u64) -> Result<Vec<u8>> {
@@ -97,13 +99,19 @@ impl Input {
         self.read_into(start, &mut bytes).map(|()| bytes)
     }
 
-    /// Runs a decoder over this file. Its failure is a fault of storage if there was one, else of the content.
+    /// Runs a decoder over this file. Its failure is the first error that was noted, or else its own.
     pub fn guard<T>(&self, decode: impl FnOnce() -> Result<T>) -> Result<T> {
         // The libraries assert some of what they read.
         let outcome =
             catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(corrupt("it cannot be decoded")));
         outcome.map_err(|error| self.first_fault.get().cloned().unwrap_or(error))
     }
+}
+
+/// Fails unless `what`, which is held whole, may be unpacked from `stored` bytes to `unpacked`.
+pub(super) fn check_unpacked(what: &str, stored: u64, unpacked: u64) -> Result<()> {
+    Limit::RecordBytes.check(unpacked, format_args!("{what} has {unpacked} bytes"))?;
+    check_decompression(stored, unpacked).map_err(|error| Error::sample(format_args!("in {what}, {error}")))
 }
 
 pub(super) fn zeroed(len: u64) -> Result<Vec<u8>> {

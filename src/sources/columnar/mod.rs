@@ -6,9 +6,11 @@
 
 mod cache;
 mod cells;
+mod descent;
 mod export;
 mod fields;
 mod file;
+mod fill;
 mod ipc;
 mod options;
 mod parquet;

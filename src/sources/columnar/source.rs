@@ -12,8 +12,7 @@ use super::table::Table;
 use super::{ArrowOptions, ParquetOptions};
 use crate::contract::{Blocks, Chunk, ColumnOutputs, Context, Describe, Lease, Outputs, ReadColumns, Source};
 use crate::error::{Error, Result};
-use crate::storage::PerProcess;
-use crate::storage::{self, Files};
+use crate::storage::{self, Files, PerProcess};
 use crate::tensor::Schema;
 
 /// The source that [`ParquetOptions`] or [`ArrowOptions`] describes.

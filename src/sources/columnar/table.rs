@@ -1,7 +1,7 @@
 //! Several files as one table: their common columns, and their rows cut into blocks.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,9 +10,10 @@ use arrow_array::RecordBatch;
 use arrow_schema::Fields;
 use serde_json::Value;
 
-use super::cells::{Cells, Fill};
+use super::cells::Cells;
 use super::fields::{Leaf, Role, leaves};
-use super::file::{Input, corrupt};
+use super::file::{Input, check_unpacked, corrupt};
+use super::fill::Fill;
 use crate::contract::Blocks;
 use crate::error::{Error, ErrorKind, Result, require, suggestion};
 use crate::storage::{self, DataFile};
@@ -23,6 +24,8 @@ const BLOCKS_IN_A_WINDOW: u64 = 32;
 pub(super) const MOST_PARTS: usize = 4;
 /// Keeps a size that the metadata merely claims from filling memory with blocks.
 const MOST_BLOCKS_IN_A_GROUP: u64 = 1 << 16;
+/// The same for a file of many groups. One value in every row, the best that writers pack, stays below this.
+const MOST_DECODED_PER_BYTE: u64 = 1 << 23;
 
 /// A row group or record batch.
 pub(super) struct Group {
@@ -103,22 +106,22 @@ fn at_opening(path: &Path, error: Error) -> Error {
 fn choose(all: Vec<Leaf>, names: Option<&[String]>) -> Result<Vec<Leaf>> {
     let shown = || all.iter().filter(|leaf| leaf.role != Role::FilePath);
     let Some(names) = names else { return Ok(shown().cloned().collect()) };
+    let (mut columns, mut structs) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    all.iter().for_each(|leaf| columns.entry(&leaf.name).or_default().push(leaf));
+    for leaf in shown() {
+        (1..leaf.path.len())
+            .for_each(|depth| structs.entry(leaf.path[..depth].join(".")).or_default().push(leaf));
+    }
     let mut chosen = Vec::new();
     for name in names {
-        let before = chosen.len();
-        chosen.extend(all.iter().filter(|leaf| leaf.name == *name));
-        if chosen.len() == before {
-            let is_member =
-                |leaf: &&Leaf| (1..leaf.path.len()).any(|depth| leaf.path[..depth].join(".") == *name);
-            chosen.extend(shown().filter(is_member));
-        }
-        if chosen.len() == before {
+        let leaves = columns.get(name).or_else(|| structs.get(name)).ok_or_else(|| {
             let known: Vec<_> = shown().map(|leaf| leaf.name.as_str()).collect();
             let hint = suggestion(name, known.iter().copied());
-            return Err(Error::pipeline(format_args!("there is no column '{name}' among {known:?}{hint}")));
-        }
+            Error::pipeline(format_args!("there is no column '{name}' among {known:?}{hint}"))
+        })?;
+        chosen.extend(leaves.iter().copied().cloned());
     }
-    Ok(chosen.into_iter().cloned().collect())
+    Ok(chosen)
 }
 
 impl Shard {
@@ -140,6 +143,13 @@ impl Shard {
                 )));
             }
             let groups = format.groups(&input, &leaves)?;
+            let claimed: u128 = groups.iter().map(|group| u128::from(group.bytes)).sum();
+            if claimed > u128::from(input.size) * u128::from(MOST_DECODED_PER_BYTE) {
+                return Err(corrupt(format_args!(
+                    "it has {} bytes, but claims to hold {claimed}",
+                    input.size
+                )));
+            }
             Ok(Self { file: input.file.clone(), format: Box::new(format), leaves, groups, first_row: 0 })
         })
     }
@@ -203,7 +213,7 @@ impl Table {
             columns[position].1 = Some(Fill::new(&first.leaves[position], columns[position].0, value)?);
         }
 
-        let (blocks, ends) = cut(&mut shards, window_bytes.div_ceil(BLOCKS_IN_A_WINDOW))?;
+        let (blocks, ends) = cut(&mut shards, *window_bytes)?;
         if blocks.is_empty() || columns.is_empty() {
             let others = if shards.len() > 1 { ", nor have the other files" } else { "" };
             return Err(Error::pipeline(format_args!(
@@ -251,16 +261,19 @@ impl Table {
                 block.rows.len()
             )));
         }
+        let arrays = batch.schema_ref().fields().iter().map(|field| field.name()).zip(batch.columns());
+        let arrays: HashMap<_, _> = arrays.collect();
         let cells = |(&column, leaf): (&usize, &Leaf)| {
             let (dtype, fill) = &self.columns[column];
-            Cells::new(&batch, leaf, *dtype, fill.as_ref())
+            Cells::new(arrays.get(&leaf.path[0]).ok_or_else(|| leaf.mismatch())?, leaf, *dtype, fill.as_ref())
         };
         columns.iter().zip(leaves).map(cells).collect()
     }
 }
 
-/// Cuts each group into equal blocks of at most about `block_bytes`. Also gives the row after each block.
-fn cut(shards: &mut [Shard], block_bytes: u64) -> Result<(Vec<Block>, Vec<u64>)> {
+/// Cuts each group into equal blocks, of which a window holds enough. Also gives the row after each block.
+fn cut(shards: &mut [Shard], window_bytes: u64) -> Result<(Vec<Block>, Vec<u64>)> {
+    let block_bytes = window_bytes.div_ceil(BLOCKS_IN_A_WINDOW);
     let (mut blocks, mut ends, mut first_row) = (Vec::new(), Vec::new(), 0u64);
     for (number, shard) in shards.iter_mut().enumerate() {
         shard.first_row = first_row;
@@ -276,6 +289,10 @@ fn cut(shards: &mut [Shard], block_bytes: u64) -> Result<(Vec<Block>, Vec<u64>)>
             for start in (0..rows).step_by(len as usize) {
                 let end = rows.min(start + len);
                 let bytes = (u128::from(bytes) * u128::from(end - start) / u128::from(rows)) as u64;
+                if bytes > window_bytes {
+                    check_unpacked("a block of rows", shard.file.size(), bytes)
+                        .map_err(|error| at_opening(&shard.file.path, error))?;
+                }
                 blocks.push(Block { shard: number, group, rows: start as usize..end as usize, bytes });
                 ends.push(first_row + end);
             }

@@ -124,15 +124,16 @@ impl<'a> Body<'a> {
         if cursor.buffer == self.all_buffers().end { Ok(columns) } else { Err(misfit()) }
     }
 
-    /// The size of these buffers, after decompression if they need any.
-    pub fn decoded_bytes(&self, mut buffers: impl Iterator<Item = usize>) -> Result<u64> {
-        buffers.try_fold(0u64, |sum, buffer| {
+    /// The size of these buffers in the file, and after decompression if they need any.
+    pub fn sizes(&self, mut buffers: impl Iterator<Item = usize>) -> Result<(u64, u64)> {
+        buffers.try_fold((0u64, 0u64), |(stored, decoded), buffer| {
             let (start, len) = self.extent(buffer)?;
-            if self.is_plain() || len == 0 {
-                return Ok(sum.saturating_add(len));
-            }
-            // A negative size marks a buffer that was left uncompressed.
-            Ok(sum.saturating_add(i64::from_le_bytes(self.input.array(start)?).try_into().unwrap_or(len)))
+            let unpacked = match self.is_plain() || len == 0 {
+                true => len,
+                // A negative size marks a buffer that was left uncompressed.
+                false => i64::from_le_bytes(self.input.array(start)?).try_into().unwrap_or(len),
+            };
+            Ok((stored.saturating_add(len), decoded.saturating_add(unpacked)))
         })
     }
 

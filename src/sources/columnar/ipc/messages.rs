@@ -66,13 +66,14 @@ pub(super) struct Contents {
 
 impl Contents {
     pub fn read(input: &Input) -> Result<Self> {
-        match () {
-            () if has_magic(input, 0) => Self::of_file(input),
-            () if input.array(0).is_ok_and(|start| start == MARKER) => Self::of_stream(input),
-            () if super::super::parquet::starts(input) => {
-                Err(Error::pipeline("it is a Parquet file; read it with ParquetDataset"))
-            }
-            () => Err(Error::pipeline("it is not an Arrow IPC file or stream")),
+        if has_magic(input, 0) {
+            Self::of_file(input)
+        } else if input.array(0).is_ok_and(|start| start == MARKER) {
+            Self::of_stream(input)
+        } else if super::super::parquet::starts(input) {
+            Err(Error::pipeline("it is a Parquet file; read it with ParquetDataset"))
+        } else {
+            Err(Error::pipeline("it is not an Arrow IPC file or stream"))
         }
     }
 

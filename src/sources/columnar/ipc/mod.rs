@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_buffer::Buffer;
 use arrow_ipc::reader::{read_dictionary, read_record_batch};
 use arrow_schema::Fields;
 use body::Body;
@@ -15,11 +14,11 @@ pub(super) use messages::starts;
 use messages::{Contents, Place};
 
 use super::fields::Leaf;
-use super::file::{Input, corrupt, lock};
+use super::file::{Input, check_unpacked, corrupt};
 use super::table::{Block, Format, Group, Paused, Shard};
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::Result;
 use crate::storage::PerProcess;
+use crate::sync::lock;
 
 type Dictionaries = HashMap<i64, ArrayRef>;
 
@@ -37,15 +36,6 @@ fn roots<'a>(leaves: impl IntoIterator<Item = &'a Leaf>) -> Vec<usize> {
     roots
 }
 
-fn check_limit(bytes: u64) -> Result<()> {
-    match limits::max_record_bytes() {
-        limit if bytes > limit => Err(Error::sample(format_args!(
-            "a record batch that must be decoded whole has {bytes} bytes; raise max_record_bytes, now {limit}, to read it"
-        ))),
-        _ => Ok(()),
-    }
-}
-
 impl Format for IpcFile {
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { contents: Contents::read(input)?, dictionaries: PerProcess::default() })
@@ -61,10 +51,10 @@ impl Format for IpcFile {
             let header = place.header(input)?;
             let body = Body::new(input, place, messages::parse(&header)?.header_as_record_batch())?;
             let columns = body.columns(self.fields(), &roots)?;
-            let bytes = body.decoded_bytes(columns.iter().flat_map(|column| column.buffers.clone()))?;
+            let (stored, bytes) = body.sizes(columns.iter().flat_map(|column| column.buffers.clone()))?;
             let divisible = body.is_plain() && columns.iter().all(|column| column.is_divisible);
             if !divisible {
-                check_limit(bytes)?;
+                check_unpacked("a record batch that must be decoded whole", stored, bytes)?;
             }
             Ok(Group { rows: body.rows()?, bytes, divisible })
         };
@@ -131,8 +121,9 @@ impl IpcFile {
         let dictionary =
             message.header_as_dictionary_batch().ok_or_else(|| corrupt("a dictionary is missing"))?;
         let body = Body::new(input, place, dictionary.data())?;
-        check_limit(body.decoded_bytes(body.all_buffers())?)?;
-        let bytes: Buffer = body.read(body.all_buffers())?;
+        let (stored, unpacked) = body.sizes(body.all_buffers())?;
+        check_unpacked("a dictionary", stored, unpacked)?;
+        let bytes = body.read(body.all_buffers())?;
         read_dictionary(&bytes, dictionary, &self.contents.schema, values, &message.version())
             .map_err(corrupt)
     }

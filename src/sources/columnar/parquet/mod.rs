@@ -1,22 +1,18 @@
 //! Parquet files: the footer, and decoding part of a row group.
 
-mod nesting;
+mod checked_pages;
+mod footer;
 mod pages;
-
-use std::io::{self, BufReader, Read};
+mod thrift;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Fields;
-use bytes::Bytes;
 use pages::{GroupPages, PageIndexes};
-use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelector,
-};
-use parquet::arrow::{ArrowBinaryType, ArrowStringType, ProjectionMask, parquet_to_arrow_field_levels};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, RowSelector};
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels};
 use parquet::basic::{CompressionCodec, Encoding, Type};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetStatisticsPolicy};
-use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::metadata::ColumnChunkMetaData;
 
 use super::fields::Leaf;
 use super::file::{Input, corrupt};
@@ -43,15 +39,7 @@ impl Format for ParquetFile {
                 _ => "it is not a Parquet file",
             }));
         }
-        nesting::check(input)?;
-        // Views point into the pages, so they copy nothing and have no offsets that could overflow at 2 GiB.
-        let options = ArrowReaderOptions::new()
-            .with_arrow_string_type(Some(ArrowStringType::Utf8View))
-            .with_arrow_binary_type(Some(ArrowBinaryType::BinaryView))
-            .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
-            .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll);
-        let metadata = ArrowReaderMetadata::load(input, options).map_err(corrupt)?;
-        Ok(Self { metadata, page_indexes: PerProcess::default() })
+        Ok(Self { metadata: footer::read(input)?, page_indexes: PerProcess::default() })
     }
 
     fn fields(&self) -> &Fields {
@@ -65,22 +53,20 @@ impl Format for ParquetFile {
         if rows != claimed.into() {
             return Err(corrupt(format_args!("its row groups have {rows} rows, and not {claimed}")));
         }
+        let least_row_bytes = leaves.iter().map(Leaf::least_row_bytes).fold(0, u64::saturating_add);
         let groups = metadata.row_groups().iter().enumerate().map(|(number, group)| {
             let misfit = || corrupt(format_args!("the sizes of row group {number} do not fit together"));
             let (rows, mut bytes) = (u64::try_from(group.num_rows()).map_err(|_| misfit())?, 0u64);
             for column in leaves.iter().flat_map(|leaf| leaf.stored.clone()).filter(|_| rows > 0) {
                 let chunk = group.columns().get(column).ok_or_else(misfit)?;
-                if let codec @ (CompressionCodec::BROTLI | CompressionCodec::LZO) = chunk.compression_codec()
-                {
-                    return Err(Error::pipeline(format_args!(
-                        "it is compressed with {codec:?}; only Snappy, Zstandard, LZ4 and gzip are read"
-                    )));
+                if chunk.compression_codec() == CompressionCodec::LZO {
+                    return Err(Error::pipeline("it is compressed with LZO, which is not supported"));
                 }
                 let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
                 input.check(start as u64, chunk.compressed_size() as u64)?;
                 bytes = bytes.saturating_add(decoded_bytes(chunk, rows).ok_or_else(misfit)?);
             }
-            Ok(Group { rows, bytes, divisible: true })
+            Ok(Group { rows, bytes: bytes.max(rows.saturating_mul(least_row_bytes)), divisible: true })
         });
         groups.collect()
     }
@@ -166,35 +152,4 @@ fn decoded_bytes(chunk: &ColumnChunkMetaData, rows: u64) -> Option<u64> {
     };
     let offsets = rows.checked_mul(8 * u64::try_from(depth).ok()?)?;
     values.checked_mul(width.try_into().ok()?)?.checked_add(strings.try_into().ok()?)?.checked_add(offsets)
-}
-
-impl Length for Input {
-    fn len(&self) -> u64 {
-        self.size
-    }
-}
-
-/// A file from some position on.
-pub(super) struct Tail(Input, u64);
-
-impl Read for Tail {
-    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
-        let len = (target.len() as u64).min(self.0.size.saturating_sub(self.1));
-        self.0.read_into(self.1, &mut target[..len as usize]).map_err(io::Error::other)?;
-        self.1 += len;
-        Ok(len as usize)
-    }
-}
-
-impl ChunkReader for Input {
-    type T = BufReader<Tail>;
-
-    fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        // This serves page headers, which are small.
-        Ok(BufReader::with_capacity(1 << 10, Tail(self.clone(), start)))
-    }
-
-    fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes, ParquetError> {
-        self.read(start, len as u64).map(Bytes::from).map_err(|error| ParquetError::External(error.into()))
-    }
 }

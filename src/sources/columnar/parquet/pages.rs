@@ -13,11 +13,10 @@ use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
-use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::super::file::{Input, lock};
-
-type Pages = SerializedPageReader<Input>;
+use super::super::file::Input;
+use super::checked_pages::CheckedPages;
+use crate::sync::lock;
 
 /// By row group and column.
 pub(super) type PageIndexes = Mutex<HashMap<(usize, usize), Arc<Mutex<PageIndex>>>>;
@@ -32,7 +31,7 @@ pub(super) struct PageIndex {
 
 impl PageIndex {
     /// Counts pages up to the one in which `row` begins, or to the first that cannot be counted.
-    fn extend_to(&mut self, row: usize, mut pages: Pages, max_level: i16) -> Result<()> {
+    fn extend_to(&mut self, row: usize, mut pages: CheckedPages, max_level: i16) -> Result<()> {
         if self.rows > row {
             return Ok(());
         }
@@ -106,7 +105,7 @@ impl RowGroups for GroupPages<'_> {
 
     fn column_chunks(&self, column: usize) -> Result<Box<dyn PageIterator>> {
         let chunk = self.metadata.row_group(self.group).column(column);
-        let open = || Pages::new(Arc::new(self.input.clone()), chunk, self.num_rows(), None);
+        let open = || CheckedPages::new(self.input, chunk, self.num_rows());
         let (mut pages, max_level) = (open()?, chunk.column_descr().max_rep_level());
         let (mut passed, mut rows) = (0, 0);
         if self.start > 0 && max_level > 0 {
@@ -149,7 +148,7 @@ impl PageIterator for Single {}
 struct Shortened {
     dictionary: Option<Page>,
     stand_in: Option<usize>,
-    pages: Pages,
+    pages: CheckedPages,
 }
 
 impl Iterator for Shortened {
