@@ -122,9 +122,49 @@ def test_csv_types_lose_nothing(tmp_path, caplog, start, end):
             "text": ["a,b", "1_0", ""],
         },
     )
-    assert "column 'zip' has numbers, but is stored as text because of '01234'" in caplog.text
+    assert "column 'zip' has some numbers, but is stored as text" in caplog.text
     mindrecord.CsvToMR(tmp_path / "a.csv", tmp_path / "some", ["ok"], 2).transform()
     assert rows_of(tmp_path / "some0") == [{"ok": 1}, {"ok": 0}, {"ok": 1}]
+
+
+def converted(folder, cells, **options):
+    (folder / "a.csv").write_text("id;x\n" + "".join(f"1;{cell}\n" for cell in cells), encoding="utf-8")
+    mindrecord.CsvToMR(folder / "a.csv", folder / "out", field_delim=";", **options).transform()
+    return [row["x"] for row in rows_of(folder / "out")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "row"),
+    [
+        (["7", "1,234.5"], 2),
+        (["1,5", "2,25"], 1),
+        (["7", "1.234,5"], 2),
+        (["1 234", "7"], 1),
+        (["$12", "$3.50"], 1),
+        (["5%"], 1),
+        (["7", "\uff11\uff12"], 2),
+        (["kg", "1", "2"], 1),
+        (["1", "2", "Total"], 3),
+        (["1", "#DIV/0!", "2", "#DIV/0!"], 2),
+    ],
+)
+def test_a_csv_column_of_nearly_numbers_is_text_only_on_request(tmp_path, cells, row):
+    with pytest.raises(ValueError, match=f"row {row} below the header: column 'x' .* text_columns"):
+        converted(tmp_path, cells)
+    assert converted(tmp_path, cells, text_columns=["x"]) == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1", "n/a", "NA", "NULL"], [1.0, np.nan, np.nan, np.nan]),
+        (["1984", "2001", "Alien", "Up"], None),
+        (["none", "NA"], None),
+        (["31.01.2024", "1.2.3"], None),
+    ],
+)
+def test_csv_tells_missing_numbers_from_text(tmp_path, cells, values):
+    np.testing.assert_equal(converted(tmp_path, cells), values or cells)
 
 
 def test_csv_with_another_separator_needs_it_named(tmp_path):

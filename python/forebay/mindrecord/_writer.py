@@ -143,6 +143,12 @@ class FileWriter:
         self._layout = layout
 
 
+def check_source(source: Path) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise ValueError(f"source must be a path, not {source!r}")
+    return source
+
+
 def check_destination(destination: Path, partition_number: int = 1) -> None:
     FileWriter(destination, partition_number)
 

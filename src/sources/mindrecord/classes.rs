@@ -42,7 +42,7 @@ impl ClassTable {
         let mut decoder = Decoder::new(&set.layout.fields, &[field])?;
         decoder.widen_floats();
         let (mut workspace, mut buffers, mut values) = (Workspace::default(), Buffers::default(), Vec::new());
-        let (mut seen, mut rows) = (HashMap::new(), Vec::with_capacity(set.rows as usize));
+        let (mut seen, mut rows) = (HashMap::new(), Vec::new());
         let mut read_stretch = |rows: &mut Vec<u32>| {
             let first = rows.len() as u64;
             let mut stretch = Stretch::new(set, &decoder, first)?;

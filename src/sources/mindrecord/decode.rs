@@ -1,5 +1,7 @@
 //! From a row's two records to its tensors.
 
+use std::collections::HashSet;
+
 use smallvec::SmallVec;
 
 use super::fields::{BYTES_SHAPE, Field, FieldType, Fields};
@@ -31,21 +33,20 @@ struct Wanted {
 impl Decoder {
     /// The columns come in the order of `names`.
     pub fn new(fields: &Fields, names: &[&str]) -> Result<Self> {
-        let scalars: Vec<_> = fields
-            .scalars()
-            .filter(|(name, _)| names.contains(name))
-            .map(|(name, _)| name.to_owned())
-            .collect();
+        let is_wanted: HashSet<_> = names.iter().copied().collect();
+        let blobs: Vec<_> = fields.blobs().map(|(name, _)| name).collect();
+        let scalars: Vec<_> =
+            fields.scalars().map(|(name, _)| name).filter(|name| is_wanted.contains(name)).collect();
         let wanted = |&name: &&str| {
             let field = fields.get(name)?.clone();
-            let slot = match field.is_blob() {
-                true => fields.blobs().take_while(|(known, _)| *known != name).count(),
-                false => scalars.partition_point(|known| known.as_str() < name),
-            };
+            let slot = if field.is_blob() { &blobs } else { &scalars }.partition_point(|&known| known < name);
             Ok(Wanted { name: name.to_owned(), field, slot })
         };
-        let columns = names.iter().map(wanted).collect::<Result<_>>()?;
-        Ok(Self { columns, scalars, blobs: fields.blobs().map(|(name, _)| names.contains(&name)).collect() })
+        Ok(Self {
+            columns: names.iter().map(wanted).collect::<Result<_>>()?,
+            scalars: scalars.into_iter().map(str::to_owned).collect(),
+            blobs: blobs.iter().map(|name| is_wanted.contains(name)).collect(),
+        })
     }
 
     pub fn schema(&self) -> Result<Schema> {

@@ -4,12 +4,13 @@
 use std::io::Write;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use super::cipher::{self, Cipher, Nonce, Tag};
 use super::medium::Medium;
 use crate::error::{Error, Result};
+use crate::sync::{read_lock, write_lock};
 
 /// Holds the key for reading where no code sets one, as in the `forebay` command.
 const KEY_VARIABLE: &str = "FOREBAY_MINDRECORD_KEY";
@@ -53,13 +54,13 @@ static CURRENT: RwLock<Encryption> =
 impl Encryption {
     /// What holds now.
     pub fn current() -> Self {
-        CURRENT.read().unwrap_or_else(PoisonError::into_inner).clone()
+        read_lock(&CURRENT).clone()
     }
 
     /// Makes this hold for the files that are opened or begun from now on.
     pub fn install(self) -> Result<()> {
         self.key.as_deref().map(cipher::with_key).transpose()?;
-        *CURRENT.write().unwrap_or_else(PoisonError::into_inner) = self;
+        *write_lock(&CURRENT) = self;
         Ok(())
     }
 

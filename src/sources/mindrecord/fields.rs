@@ -137,7 +137,7 @@ impl Fields {
     }
 
     pub(super) fn get(&self, name: &str) -> Result<&Field> {
-        self.iter().find(|(known, _)| *known == name).map(|(_, field)| field).ok_or_else(|| {
+        self.0.binary_search_by(|(known, _)| known.as_str().cmp(name)).map(|at| &self.0[at].1).map_err(|_| {
             let known: Vec<_> = self.iter().map(|(name, _)| name).collect();
             let hint = suggestion(name, known.iter().copied());
             Error::pipeline(format_args!("there is no field '{name}' among {known:?}{hint}"))

@@ -3,7 +3,6 @@
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::fields::Fields;
 use super::index;
@@ -12,6 +11,8 @@ use crate::error::{Error, Result, require};
 
 const HEADER_SIZES: RangeInclusive<u64> = 16 << 10..=128 << 20;
 const PAGE_SIZES: RangeInclusive<u64> = 32 << 10..=256 << 20;
+
+pub(super) const MOST_SHARDS: usize = 1000;
 
 /// The bytes of the length before the header and before each record.
 pub(super) const PREFIX: usize = 8;
@@ -89,8 +90,9 @@ pub(super) struct Header {
     pub shard_id: usize,
     #[serde(default)]
     pub compression_size: i64,
-    #[serde(default)]
-    pub statistics: Value,
+    /// Written as null. What a file has here is not kept, as that could take many times its size.
+    #[serde(skip_deserializing)]
+    pub statistics: (),
 }
 
 #[derive(Serialize, Deserialize)]

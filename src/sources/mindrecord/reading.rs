@@ -7,8 +7,8 @@ use super::header::PREFIX;
 use super::set::Set;
 use super::shard::{Records, Shard, payload};
 use crate::contract::Outputs;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::Result;
+use crate::limits::Limit;
 
 /// Small enough to stay in the processor's cache until it is decoded.
 const MOST_BYTES: u64 = 128 << 10;
@@ -55,7 +55,7 @@ impl<'a> Stretch<'a> {
             return false;
         }
         let nth = (index - self.group.start) as usize;
-        let most = MOST_BYTES.min(limits::max_record_bytes());
+        let most = MOST_BYTES.min(Limit::RecordBytes.get());
         let is_close = |records: &Records| {
             let (so_far, next) = (records.span(self.first, self.last), records.span(nth, nth));
             next.start - so_far.end <= WIDEST_GAP
@@ -93,12 +93,8 @@ impl<'a> Stretch<'a> {
     fn load(&self, records: Option<Records>, wanted_fields: &[bool], buffer: &mut Vec<u8>) -> Result<()> {
         let Some(records) = records else { return Ok(()) };
         let span = records.span(self.first, self.last);
-        let (len, limit) = ((span.end - span.start) as usize, limits::max_record_bytes());
-        if (len - PREFIX) as u64 > limit {
-            return Err(Error::sample(format_args!(
-                "the record has {len} bytes; raise max_record_bytes, now {limit}, to read it"
-            )));
-        }
+        let len = (span.end - span.start) as usize;
+        Limit::RecordBytes.check((len - PREFIX) as u64, format_args!("the record has {len} bytes"))?;
         if buffer.len() < len {
             buffer.resize(len, 0);
         }

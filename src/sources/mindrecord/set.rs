@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::encryption::Encryption;
-use super::header::{Header, Layout};
+use super::header::{Header, Layout, MOST_SHARDS};
 use super::medium::Medium;
 use super::shard::Shard;
 use super::staging;
@@ -97,7 +97,9 @@ pub(super) fn members(path: &Path, header: &Header) -> Result<Vec<PathBuf>> {
     let broken = |cause: String| Error::pipeline(format_args!("{}: {cause}", path.display()));
     let names = &header.shard_addresses;
     let is_plain = |name: &String| Path::new(name).file_name() == Some(OsStr::new(name));
-    let Some(own) = names.get(header.shard_id).filter(|_| names.iter().all(is_plain)) else {
+    let Some(own) =
+        names.get(header.shard_id).filter(|_| names.len() <= MOST_SHARDS && names.iter().all(is_plain))
+    else {
         return Err(broken("its header's list of shards is damaged".into()));
     };
     if names.len() == 1 {

@@ -19,7 +19,7 @@ use super::reading::{Buffers, Stretch};
 use super::set::Set;
 use crate::contract::{Chunk, Classes, Context, Describe, OpenSource, Opened, Outputs, Source, Workspace};
 use crate::error::{Result, require};
-use crate::storage::{self, DataFile, Files};
+use crate::storage::{self, DataFile, Files, Wanted};
 use crate::tensor::{Schema, Tensor};
 
 /// Reads MindRecord files of version 2.0 or 3.0. The columns are the files' fields, sorted by name.
@@ -185,10 +185,10 @@ impl Source for MindRecord {
     }
 
     fn is_remote(&self) -> bool {
-        self.set.shards.iter().any(|shard| crate::storage::is_url(shard.medium.path()))
+        self.set.shards.iter().any(|shard| storage::is_url(shard.medium.path()))
     }
 
-    fn want(&self, index: u64, wanted: &mut crate::storage::Wanted) {
+    fn want(&self, index: u64, wanted: &mut Wanted) {
         if index < self.set.rows {
             let (shard, row) = self.set.find(index);
             let (group, nth) = shard.find(row);

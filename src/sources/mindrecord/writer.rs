@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
 use super::encode::{Encoded, encode};
 use super::encryption::Encryption;
-use super::header::{Described, Header, IndexField, Layout, PREFIX, Version};
+use super::header::{Described, Header, IndexField, Layout, MOST_SHARDS, PREFIX, Version};
 use super::index;
 use super::medium::Medium;
 use super::pages::PageWriter;
@@ -19,7 +17,6 @@ use crate::error::{Error, Result, require};
 use crate::storage::{DataFile, Files};
 use crate::tensor::Tensor;
 
-const MOST_SHARDS: usize = 1000;
 /// Shared among the shards, for each kind of record.
 const BUFFER_BYTES: usize = 16 << 20;
 
@@ -237,7 +234,7 @@ impl Writer {
             shard_addresses: self.names.clone(),
             shard_id: 0,
             compression_size: 0,
-            statistics: Value::Null,
+            statistics: (),
         }
     }
 
