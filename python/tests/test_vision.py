@@ -4,6 +4,7 @@ import io
 import itertools
 import os
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
