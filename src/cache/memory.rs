@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use super::machine::Memory;
 use crate::contract::{Contents, RowStore, Shelf};
 use crate::error::Result;
 use crate::limits;
+use crate::sync::{lock, read_lock, write_lock};
 use crate::tensor::Tensor;
 
 /// Enough that workers seldom meet at one lock.
@@ -56,7 +57,7 @@ impl Default for MemoryStore {
 impl RowStore for MemoryStore {
     fn open(&self, contents: &Contents) -> Result<Arc<dyn Shelf>> {
         let fresh = || Rows::new(contents.version, self.room.clone());
-        let mut by_key = self.by_key.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_key = lock(&self.by_key);
         let rows = by_key.entry(contents.key).or_insert_with(|| Arc::new(fresh()));
         if rows.process != std::process::id() {
             let own = Arc::new(rows.take_over());
@@ -100,13 +101,13 @@ impl Drop for Rows {
 
 impl Shelf for Rows {
     fn get(&self, index: u64, cells: &mut Vec<Tensor>) -> bool {
-        let bin = self.bin(index).read().unwrap_or_else(PoisonError::into_inner);
+        let bin = read_lock(self.bin(index));
         bin.get(&index).map(|row| cells.extend_from_slice(row)).is_some()
     }
 
     fn put(&self, index: u64, row: Vec<Tensor>) -> bool {
         let Room { capacity, used, has_warned } = &*self.room;
-        let mut bin = self.bin(index).write().unwrap_or_else(PoisonError::into_inner);
+        let mut bin = write_lock(self.bin(index));
         if bin.contains_key(&index) {
             return true;
         }

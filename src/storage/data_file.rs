@@ -167,7 +167,7 @@ impl DataFile {
     }
 }
 
-/// For [`Source::identity`](crate::contract::Source::identity): the files as they were opened, and as they are now.
+/// For a source's identity: the files as they were opened, and as they are now.
 pub(crate) fn identity<'a>(files: impl Iterator<Item = &'a DataFile>) -> Result<Option<Value>> {
     let (paths, opened): (Vec<_>, Vec<_>) = files.map(|file| (&file.path, file.stamp)).unzip();
     let now = identify_files(paths.len(), |nth, path| path.clone_from(paths[nth]))?;

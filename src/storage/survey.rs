@@ -5,12 +5,13 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::object::Version;
 use super::place::{is_web, refuse_secrets};
 use super::{Stamp, is_url, remote};
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// So few objects are asked for one by one, since their folder may hold millions of others.
 const FEW_OBJECTS: usize = 256;
@@ -38,7 +39,7 @@ impl Survey {
         refuse_secrets(path)?;
         let version = match path.parent().zip(path.file_name()) {
             Some((folder, name)) if self.lists_folders && !is_web(path) => {
-                let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut folders = lock(&self.folders);
                 let listed = folders.entry(folder.to_owned()).or_default().clone();
                 drop(folders);
                 listed.get_or_init(|| files_in(folder)).as_ref().map_err(Error::clone)?.get(name).copied()

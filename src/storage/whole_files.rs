@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -14,6 +14,7 @@ use super::place::refuse_secrets;
 use super::{PerProcess, is_url, read_fault, remote};
 use crate::error::{Error, ErrorKind, Result};
 use crate::limits::Limit;
+use crate::sync::lock;
 
 /// Reads a whole file into the memory that `allocate` gives for its length. The caller names the file in errors,
 /// as the record at fault.
@@ -63,7 +64,7 @@ impl Default for WholeFiles {
 
 impl WholeFiles {
     fn versions(&self) -> MutexGuard<'_, HashMap<u128, Version>> {
-        self.versions.get().lock().unwrap_or_else(PoisonError::into_inner)
+        lock(self.versions.get())
     }
 
     fn object(&self, url: &Path) -> (u128, Object) {

@@ -3,11 +3,12 @@
 //! [`Spare`] serves one worker's short-lived tensors without a lock. [`Recycler`] serves batches, which
 //! come back from whichever thread drops their last owner.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use bytes::{Buf, Bytes, BytesMut};
 
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// A cache line, which also suits every vector load and DLPack.
 const ALIGNMENT: usize = 64;
@@ -122,7 +123,7 @@ impl Recycler {
 
     /// Memory that its user may split up, and must join again for [`Self::adopt`].
     pub fn take(&self, len: usize) -> Result<BytesMut> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         let fitting = idle.iter().rposition(|memory| memory.len() == len);
         fitting.map_or_else(|| allocate(len), |position| Ok(idle.remove(position)))
     }

@@ -3,11 +3,12 @@
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::acl::{self, Acl, Failure, Raw, call};
 use crate::backends::ffi::text;
 use crate::contract::backend::Refusal;
+use crate::sync::lock;
 
 /// The process that AscendCL was started in, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -93,7 +94,7 @@ impl Device {
     pub fn get() -> Result<Arc<Self>, Refusal> {
         static SHARED: Mutex<Weak<Device>> = Mutex::new(Weak::new());
         expect_own_process()?;
-        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&SHARED);
         if let Some(device) = shared.upgrade() {
             return Ok(device);
         }

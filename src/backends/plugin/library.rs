@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::c_char;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use libloading::os::unix::{self, RTLD_LOCAL, RTLD_NOW};
 use xxhash_rust::xxh3::xxh3_128;
@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::abi;
 use crate::backends::ffi::{loader_message, text};
 use crate::contract::backend::{Claim, Refusal};
+use crate::sync::lock;
 
 /// A plugin that has passed the checks of loading. It stays loaded for the life of the process.
 pub(super) struct Library {
@@ -43,7 +44,7 @@ impl Library {
     /// The system gives the old code for a path that is loaded already, so that keeps its old digest too.
     pub fn open(file: PathBuf) -> Result<Arc<Self>, String> {
         static LOADED: Mutex<BTreeMap<PathBuf, Arc<Library>>> = Mutex::new(BTreeMap::new());
-        let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut loaded = lock(&LOADED);
         if !loaded.contains_key(&file) {
             loaded.insert(file.clone(), Arc::new(Self::load(file.clone())?));
         }

@@ -12,12 +12,13 @@ mod library;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use function::Plugin;
 use library::Library;
 
 use crate::contract::backend::{Backend, CPU};
+use crate::sync::lock;
 
 /// No plugin can take these ids, whichever of them this build has.
 const RESERVED: [&str; 4] = [CPU, "reference", "Ascend", "Unknown"];
@@ -48,7 +49,7 @@ struct State {
 
 fn state() -> MutexGuard<'static, State> {
     static STATE: Mutex<State> = Mutex::new(State { folder: None, found: None });
-    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&STATE)
 }
 
 /// Names the one folder to load plugins from, by its absolute path. With `None` the list in `FOREBAY_PLUGIN_PATH`

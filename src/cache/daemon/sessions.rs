@@ -4,12 +4,13 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::no_session;
 use super::storage::{Budget, Storage};
 use crate::cache::SessionInfo;
 use crate::cache::protocol::Reply;
+use crate::sync::lock;
 
 const MOST_SESSIONS: usize = 100_000;
 
@@ -32,7 +33,7 @@ impl Sessions {
     }
 
     fn by_id(&self) -> MutexGuard<'_, BTreeMap<u32, Session>> {
-        self.by_id.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.by_id)
     }
 
     pub fn create(&self) -> Reply<u32> {

@@ -19,6 +19,7 @@ use rustix::mm::ProtFlags;
 use crate::cache::CacheStat;
 use crate::cache::machine::Memory;
 use crate::cache::shared::{HUGE_PAGE, Mapping, Region, Table};
+use crate::sync::lock;
 
 const PAGE: u64 = 4096;
 
@@ -129,7 +130,7 @@ impl Storage {
     /// Makes a region at least `needed` bytes long, or says why not.
     pub fn grow(&self, region: Region, needed: u64, allowance: Allowance) -> io::Result<()> {
         let refused = |reason| io::Error::other(reason);
-        let mut sizes = self.sizes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sizes = lock(&self.sizes);
         let size = sizes[region as usize];
         if needed <= size {
             return Ok(());

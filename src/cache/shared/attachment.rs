@@ -1,13 +1,14 @@
 //! A job's hold on one cache, which it lets go of when the server does.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, RwLock};
 
 use super::link::{Fault, Link};
 use super::shared_key;
 use crate::cache::{CacheOptions, Server};
 use crate::contract::{Contents, Shelf};
 use crate::error::{Error, Result};
+use crate::sync::{read_lock, write_lock};
 use crate::tensor::Tensor;
 
 /// What the user of a [`DatasetCache`](crate::cache::DatasetCache) has been told already.
@@ -73,14 +74,14 @@ impl Attachment {
     }
 
     fn with_link<T>(&self, work: impl FnOnce(&Link) -> Result<T, Fault>) -> Option<T> {
-        let outcome = work(self.link.read().unwrap_or_else(PoisonError::into_inner).as_ref()?);
+        let outcome = work(read_lock(&self.link).as_ref()?);
         let fault = match outcome {
             Ok(value) => return Some(value),
             Err(fault) => fault,
         };
         self.warnings.tell(&fault);
         if let Fault::Lost(_) = fault {
-            *self.link.write().unwrap_or_else(PoisonError::into_inner) = None;
+            *write_lock(&self.link) = None;
         }
         None
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -20,6 +20,7 @@ use crate::cache::server::Connection;
 use crate::cache::{CacheOptions, Server};
 use crate::contract::Contents;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sync::lock;
 use crate::tensor::Tensor;
 
 /// How many rows of a stream the table has room for at first.
@@ -237,7 +238,7 @@ impl Link {
     /// Makes sure that `bytes` of a region are granted.
     fn grow(&self, region: Region, bytes: u64) -> Result<(), Fault> {
         let refused = &self.refused[region as usize];
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = lock(&self.turn);
         if self.table.granted(region) < bytes && !refused.load(Relaxed) {
             let asked = self.connection.ask::<bool>(&Request::Grow(region, bytes));
             // Also after a fault, so that the threads in line do not each wait for a server that hangs.

@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tokio::sync::{OnceCell, OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::reading::{LONGEST_REQUEST, Part, download};
-use super::{CLIENT, Fault, lock, runtime, wait};
+use super::{CLIENT, Fault, runtime, wait};
 use crate::storage::object::{Object, Wanted};
+use crate::sync::lock;
 
 /// Each takes a descriptor, of which a process often has only 1,024.
 const MOST_REQUESTS: usize = 256;

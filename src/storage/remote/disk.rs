@@ -13,8 +13,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Fault, lock};
+use super::Fault;
 use crate::storage::Draft;
+use crate::sync::lock;
 
 const BLOCK: u64 = 128 << 10;
 /// What the smallest file takes of a disk.

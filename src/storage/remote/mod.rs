@@ -9,7 +9,7 @@ mod stores;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
-use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::sync::{LazyLock, OnceLock, mpsc};
 
 pub(super) use ahead::is_announced;
 pub(crate) use ahead::{Claim, Downloads};
@@ -34,10 +34,6 @@ struct Client {
 }
 
 static CLIENT: LazyLock<PerProcess<Client>> = LazyLock::new(PerProcess::default);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn runtime() -> Result<&'static Runtime, Fault> {
     let start = || {

@@ -12,8 +12,9 @@ use object_store::http::HttpBuilder;
 use object_store::path::Path as Name;
 use object_store::{BackoffConfig, ClientConfigKey, ClientOptions, ObjectStore, RetryConfig};
 
+use super::Fault;
 use super::disk::DiskCache;
-use super::{Fault, lock};
+use crate::sync::lock;
 
 const PREFIXES: [&str; 4] = ["AWS_", "AZURE_", "GOOGLE_", "FOREBAY_OBJECT_"];
 const DEFAULT_RETRIES: u64 = 10;
