@@ -269,3 +269,11 @@ def test_any_ranks_state_resumes_uneven_shards_that_have_drifted_apart(steps):
                 resumed = rank(number)
                 resumed.load_state_dict(data.state_dict())
                 assert column(resumed) == expected[number][done:], (saver, number, done)
+
+
+def test_a_checkpoint_from_after_the_delivered_rows_is_refused():
+    data = stream(10)
+    cursor = {"stream": {"rows": 6, "checkpoint": [2**64 - 1, {}]}}
+    data.load_state_dict(data.state_dict() | {"cursor": cursor})
+    with pytest.raises(ValueError, match="does not fit this pipeline"):
+        list(data)

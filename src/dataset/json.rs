@@ -1,5 +1,7 @@
 //! Pipelines as JSON. Loading builds only what the catalog names, and never runs code.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +11,10 @@ use super::Dataset;
 use crate::catalog::{self, Builtins};
 use crate::contract::backend::Preference;
 use crate::contract::parse_parameters;
+use crate::engine::document;
 use crate::engine::plan::{Loader, Plan};
 use crate::error::{Error, Result, require};
+use crate::limits::{self, Limit};
 
 const VERSION: u64 = 1;
 
@@ -43,8 +47,11 @@ impl Dataset {
     /// The pipeline in a file. Relative paths in it start from that file's folder; `data` replaces them all.
     pub fn from_json_file(path: impl AsRef<Path>, data: Option<&Path>) -> Result<Self> {
         let path = path.as_ref();
-        let text = std::fs::read_to_string(path).map_err(|error| Error::io(path, error))?;
-        Self::load(&text, &Builtins::new(path.parent().unwrap_or(path), data))
+        let (mut bytes, most) = (Vec::new(), limits::max_line_bytes());
+        let read =
+            File::open(path).and_then(|file| file.take(most.saturating_add(1)).read_to_end(&mut bytes));
+        read.map_err(|error| Error::io(path, error))?;
+        Self::load_file(&bytes, &Builtins::new(path.parent().unwrap_or(path), data))
             .map_err(|error| error.at_record(path.display()))
     }
 
@@ -58,15 +65,19 @@ impl Dataset {
         Ok(self.with_plan(Loader::new(&Builtins::default()).load(Some(self.plan.clone()), vec![step])?))
     }
 
+    fn load_file(bytes: &[u8], catalog: &Builtins) -> Result<Self> {
+        Limit::LineBytes.check(bytes.len() as u64, "it is too long for a pipeline").map_err(Error::value)?;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        require!(!is_malformed, "it is not UTF-8; save it as that");
+        Self::load(&text, catalog)
+    }
+
     fn load(text: &str, catalog: &Builtins) -> Result<Self> {
-        let json: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let json = document::parse(text)
             .map_err(|error| Error::value(format_args!("the JSON is malformed: {error}")))?;
         let version = json.get("version").unwrap_or(&Value::Null);
         require!(!version.is_null(), "a forebay pipeline is an object with a \"version\" and a \"pipeline\"");
-        require!(
-            *version == VERSION,
-            "the pipeline has format version {version}, and this release reads version {VERSION}"
-        );
+        document::check_version("pipeline", version, VERSION)?;
         let Document { seed, backends, pipeline, .. } = parse_parameters(json)?;
         let backends = backends.map(catalog::preference).transpose()?;
         let plan: Plan = Loader::new(catalog).load(None, pipeline)?;

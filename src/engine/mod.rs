@@ -6,6 +6,7 @@
 //! compute any run of rows from source to batch. Streams decide serially which rows go where, and hand the
 //! heavy work to the same pool. Nothing here names a concrete source or transform.
 
+pub(crate) mod document;
 mod lower;
 pub(crate) mod ops;
 pub mod order;

@@ -72,7 +72,9 @@ impl Cursor {
     pub fn as_stream(&self) -> Result<(u64, Option<(u64, Arc<Value>)>)> {
         match self {
             Self::Start => Ok((0, None)),
-            Self::Stream { rows, checkpoint } => Ok((*rows, checkpoint.clone())),
+            Self::Stream { rows, checkpoint } if checkpoint.iter().all(|(before, _)| before <= rows) => {
+                Ok((*rows, checkpoint.clone()))
+            }
             _ => Err(Self::misfit()),
         }
     }

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Cursor, ranks};
 use crate::contract::{StreamSource, parse_parameters};
+use crate::engine::document;
 use crate::engine::plan::{Kind, Plan, Portability, Resumability};
 use crate::error::{Error, Result, require};
 
@@ -70,8 +71,9 @@ impl State {
         let not_a_state = |cause: &dyn std::fmt::Display| {
             Error::value(format_args!("this is not a forebay state: {cause}"))
         };
-        let json: Value = serde_json::from_str(text).map_err(|error| not_a_state(&error))?;
-        check_version(json["version"].as_u64().ok_or_else(|| not_a_state(&"it has no version"))?)?;
+        let json = document::parse(text).map_err(|error| not_a_state(&error))?;
+        let version = json.get("version").ok_or_else(|| not_a_state(&"it has no version"))?;
+        document::check_version("state", version, VERSION)?;
         parse_parameters(json).map_err(|error| not_a_state(&error))
     }
 
@@ -90,7 +92,7 @@ impl State {
 
     /// Fails, saying what differs, unless this canonical plan can continue from the state.
     pub(super) fn check(&self, plan: &Plan) -> Result<()> {
-        check_version(self.version)?;
+        document::check_version("state", &self.version.into(), VERSION)?;
         let plan = &plan.counted()?;
         let resumability = Resumability::of(plan);
         if let Some(difference) =
@@ -115,14 +117,6 @@ impl State {
         );
         Ok(())
     }
-}
-
-fn check_version(version: u64) -> Result<()> {
-    require!(
-        version == VERSION,
-        "the state has format version {version}, and this release reads version {VERSION}"
-    );
-    Ok(())
 }
 
 /// The first place where a saved description and the current one differ. A parameter that the state does not
