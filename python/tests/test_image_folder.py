@@ -27,6 +27,7 @@ def listing(root, **options):
 def test_what_systems_leave_in_folders_is_no_class_and_no_sample(tmp_path):
     litter = [".ipynb_checkpoints/x.jpg", "__MACOSX/a/._1.jpg", ".DS_Store", "notes.txt", "a/._1.jpg"]
     litter += ["a/.DS_Store", "a/Thumbs.db", "b/Desktop.ini", "b/.ipynb_checkpoints/2-checkpoint.jpg"]
+    litter += ["a/1.jpg:Zone.Identifier", "a/Thumbs.db:encryptable", "b/ehthumbs.db", "b/Icon\r"]
     lay_out(tmp_path, "a/1.jpg", "b/2.jpg", *litter)
     (tmp_path / "a/.#lock").symlink_to("nowhere")
     os.mkfifo(tmp_path / "b/pipe")

@@ -51,6 +51,22 @@ def test_shuffled_shards_resume_from_a_moved_copy(source, tmp_path):
     assert delivered == set(rows(source(shuffle=False)))
 
 
+@pytest.mark.parametrize(
+    ("source", "digest"),
+    [
+        ("celeba", "348fb2f73e3c84e5"),
+        ("manifest", "14600b12b8e1fc1d"),
+        ("album", "605cd055a34a0e0e"),
+        ("coco", "6633529a3c69b4e4"),
+        ("voc boxes", "4571b79f93d0fbbd"),
+        ("voc masks", "63202f366d4a4fb3"),
+    ],
+    indirect=["source"],
+)
+def test_the_hash_that_saved_states_hold_stays_the_same(source, digest):
+    assert source().state_dict()["pipeline"][0]["data"] == {"hash_of_labels_and_files": digest}
+
+
 def test_pipeline_json_round_trips_from_another_folder(source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = source((tmp_path / "data").relative_to(tmp_path), shuffle=False)

@@ -119,6 +119,16 @@ def test_padding_past_the_limit_is_a_bad_sample(tmp_path):
         list(data)
 
 
+def test_a_long_random_row_goes_on_where_a_short_one_ends():
+    def row(length):
+        schema = fb.Schema()
+        schema.add_column("x", "float64", [length])
+        return next(iter(fb.RandomDataset(1, schema)))[0].tolist()
+
+    long = row(10_000)
+    assert (long[:5000], len(set(long))) == (row(5000), 10_000)
+
+
 def test_a_random_row_past_the_limit_is_refused():
     schema = fb.Schema()
     schema.add_column("x", "float32", [2**20, -1, 2**20])

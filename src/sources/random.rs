@@ -14,6 +14,8 @@ use crate::rng::{Rng, derive};
 use crate::tensor::{DType, Schema, Spec, Tensor};
 
 const LONGEST_OPEN_AXIS: u64 = 32;
+/// Floats are drawn as float64, and so many at a time keep a large row from being held twice.
+const FLOATS_AT_ONCE: usize = 4096;
 
 /// Makes up rows: integers over their whole range, and floats from 0 to 1. A row is the same in every epoch.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -98,8 +100,11 @@ impl Source for RandomRows {
             match dtype {
                 DType::Bool => bytes.fill_with(|| rng.below(2) as u8),
                 DType::F16 | DType::F32 | DType::F64 | DType::C64 | DType::C128 => {
-                    let units: Vec<f64> = (0..shape.iter().product()).map(|_| rng.unit()).collect();
-                    Tensor::new(&units, &shape)?.cast_into(*dtype, bytes)?;
+                    let size = dtype.size().unwrap_or(1);
+                    for piece in bytes.chunks_mut(FLOATS_AT_ONCE * size) {
+                        let units: Vec<f64> = (0..piece.len() / size).map(|_| rng.unit()).collect();
+                        Tensor::new(&units, &[units.len()])?.cast_into(*dtype, piece)?;
+                    }
                 }
                 _ => bytes
                     .chunks_mut(8)
