@@ -104,11 +104,9 @@ class Definition:
         if field.get("x-variadic"):
             return Parameter(name, self._annotation(field["items"]), None, field["description"], True)
         annotation = self._annotation(field)
-        default = (
-            None
-            if name in self.schema.get("required", ())
-            else self._literal(field.get("default"), annotation)
-        )
+        # The schema has no default for a flag that JSON leaves out while it is off.
+        value = field.get("default", False if annotation == "bool" else None)
+        default = None if name in self.schema.get("required", ()) else self._literal(value, annotation)
         return Parameter(name, annotation, default, field["description"])
 
     def _annotation(self, schema: Json) -> str:
