@@ -83,7 +83,7 @@ def endless_lines(folder):
     return [
         (job("TextFileDataset", with_hole(folder / "line", b"a\nbc", 1 << 36)), "line 2: the line is"),
         (job("JsonLinesDataset", bomb(folder / "json", b'{"a": "', b"x", 4096)), "line 1: the line is"),
-        (job("CSVDataset", bomb(folder / "quote", b'a,b\n1,"', b"x" * 63 + b"\n", 4096)), "never closed"),
+        (job("CSVDataset", bomb(folder / "quote", b'a,b\n1,"', b"1,2\n", 4096)), "never closed"),
         (job("TextFileDataset", bomb(folder / "empty", b"a", b"\n", 4096)), "empty lines"),
         (job("CSVDataset", bomb(folder / "cells", b"a,b\n", b",\n", 4096)), "empty lines"),
         (job("TarDataset", with_hole(folder / "name", long_name, 1 << 32)), "headers"),

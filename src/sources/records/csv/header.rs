@@ -75,7 +75,7 @@ pub(super) fn read_headers(texts: &Texts, dialect: Dialect) -> Result<(Row, Vec<
             split(&header, dialect).map_err(at_header)?.iter().map(|name| name.trim().into()).collect();
         // A bad row says so when it is read.
         let (mut rows, mut bytes) = (Vec::new(), 0);
-        while bytes < SAMPLE_BYTES && records.advance().unwrap_or(false) {
+        while bytes < SAMPLE_BYTES && records.advance()? {
             bytes += records.record().len();
             let row = texts.encodings.decode(records.record(), file).and_then(|text| split(&text, dialect));
             rows.extend(row.ok().filter(|row| filled_width(row) > 0));

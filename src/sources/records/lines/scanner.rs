@@ -212,11 +212,11 @@ impl Scanner {
         if self.position - self.start > longest {
             return Err(self.too_long());
         }
-        // Empty lines are read with the record before them, and each may wait in the table.
-        let (position, line) = self.content_end;
-        let gap = self.start.saturating_sub(position) + 16 * self.first_line.saturating_sub(line);
-        if gap > longest.max(1 << 20) {
-            return Err(Limit::LineBytes.refusal(&"too many empty lines follow each other"));
+        // Empty lines are read with the record before them. Line ends take time to count, and room in the table.
+        let ((position, line), most) = (self.content_end, longest.max(1 << 20));
+        if self.start - position > most || self.line - line > most / 32 {
+            let empty = || Limit::LineBytes.refusal(&"too many empty lines follow each other");
+            return Err(if self.quoted { self.too_long() } else { empty() });
         }
         Ok(())
     }
