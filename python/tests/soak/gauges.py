@@ -23,6 +23,7 @@ LIBC.mallinfo2.restype = Mallinfo
 
 def allocated():
     """What this process has in use, which shows a far smaller leak than its resident memory does."""
+    sys._clear_type_cache()
     gc.collect()
     LIBC.malloc_trim(0)
     heap = LIBC.mallinfo2()

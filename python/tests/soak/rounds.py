@@ -1,6 +1,7 @@
 """One function for each thing that befalls a pipeline. Each checks that every row still comes just once."""
 
 import contextlib
+import dataclasses
 import errno
 import itertools
 import json
@@ -197,6 +198,10 @@ def vanished_files(job):
         (job.folder / "away").rename(job.folder / "data")
 
     recipe, data = job.pipeline(**job.rng.choice([{}, {"source": "images"}]))
+    if recipe.cache in ("server", "spilling"):
+        # Files that are missing at a pass's start are another version, whose cache stays with its session.
+        recipe = dataclasses.replace(recipe, session=job.steady.session)
+        data = recipe.build()
     struck(job, recipe, data, fault(), "No such file")
 
 
