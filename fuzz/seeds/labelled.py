@@ -54,18 +54,22 @@ def seeds() -> Seeds:
         step = {"op": "CocoDataset", "dataset_dir": ".", "task": task, "extra_metadata": True}
         yield [step, json.dumps(coco).encode(encoding)]
     line = {"source": "a.jpg", "usage": "train", "annotation": [{"name": "cat"}, {"name": "dog"}]}
-    record = {"image": "a.jpg", "label": [1, 2], "score": 0.5, "name": ["é"], "flag": True, "none": None}
+    record = {"image": "a.jpg", "label": [1, 2], "score": 0.5, "name": ["é"], "flag": True}
     columns = [{"name": "image", "dtype": "uint16"}, {"name": "label", "dtype": "int8"}]
     for encoding in ["utf-8", "utf-16"]:
         yield [
-            {"op": "VOCDataset", "extra_metadata": True},
+            {"op": "VOCDataset", "task": "Detection", "extra_metadata": True},
             "a\r\n".encode(encoding),
             VOC.format(encoding).encode(encoding),
         ]
         yield [{"op": "ManifestDataset"}, f"{json.dumps(line)}\r\n{json.dumps(line)}".encode(encoding)]
         lists = ["2\nBald Young\na.jpg -1  1\nb.jpg 1 -1\n", "a.jpg 0\nb.jpg 2\n"]
         yield [{"op": "CelebADataset", "usage": "train"}, *(text.encode(encoding) for text in lists)]
-    yield [{"op": "VOCDataset", "class_indexing": {"c&ét": 4}}, b"a 1\n", VOC.format("latin1").encode()]
+    yield [
+        {"op": "VOCDataset", "task": "Detection", "class_indexing": {"c&ét": 4}},
+        b"a 1\n",
+        VOC.format("latin1").encode(),
+    ]
     yield [{"op": "ManifestDataset", "class_indexing": {"dog": 3}, "engine": True}, line]
     yield [
         {"op": "CelebADataset", "usage": "all"},

@@ -16,7 +16,7 @@ from . import Seeds
 
 Step = dict[str, Any]
 
-CSV = 'id,score,"the text"\r\n1,0.5,"a ""b"",\nc"\r\n-2,1e3,é\r\n\r\n3,,x\n'
+CSV = 'id,score,"the text"\r\n1,0.5,"a ""b"",\nc"\r\n-2,1e3,é\r\n\r\n3,4,x\n'
 JSON_LINES = (
     '{"a": 1, "b": [0.5, 2], "c": {"d": "x\\n\\u00e9\\ud83d\\ude00", "e": true}, "f": [[1, 2], [3, 4]]}\n'
     '{"c": {"e": false, "d": ""}, "b": [], "a": null, "f": [[-1, 1e2]], "g": ["p", "q"]}\r\n'
@@ -113,7 +113,7 @@ def files() -> Iterator[tuple[Step, bytes]]:
     yield csv, CSV.encode()
     yield csv | {"field_delim": ";"}, b"sep=;\n" + CSV.replace(",", ";").encode()
     yield csv | {"column_names": ["a", "b", "c"], "skip_lines": 1}, CSV.encode()
-    typed = {"dtypes": {"a": "uint8", "b": "float16", "c.d": "str"}, "fill_values": {"a": 0, "g": ["z"]}}
+    typed = {"dtypes": {"a": "uint8", "b": "float16", "f": "float64"}, "fill_values": {"a": 0, "g": ["z"]}}
     yield {"op": "JsonLinesDataset", **typed}, JSON_LINES.encode()
     yield {"op": "JsonLinesDataset", "columns_list": ["c.e", "f"]}, JSON_LINES.encode()
     clue = {"sentence1": "a", "sentence2": "b", "label": "1"}

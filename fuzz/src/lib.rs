@@ -12,7 +12,10 @@ pub mod scratch;
 #[macro_export]
 macro_rules! target {
     ($run:expr) => {
-        libfuzzer_sys::fuzz_target!(init: $crate::prepare(), |input: &[u8]| {
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+            // Not sooner: with `-fork`, the parent must stay in its folder to start its children.
+            static PREPARED: std::sync::Once = std::sync::Once::new();
+            PREPARED.call_once($crate::prepare);
             let _: Option<()> = $run(&$crate::input::parts(input)[..]);
         });
         libfuzzer_sys::fuzz_mutator!(|buffer: &mut [u8], size: usize, most: usize, seed: u32| {

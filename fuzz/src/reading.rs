@@ -1,18 +1,25 @@
 //! Reads what has been opened. Any error is fine, except an internal one.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use forebay::contract::{Context, Describe, Outputs, Source, Transform, Workspace};
 use forebay::engine::plan::Kind;
-use forebay::{Dataset, ErrorKind, ErrorMode, Result, Tensor};
+use forebay::{Dataset, Error, ErrorKind, ErrorMode, Result, Tensor};
 
 use crate::input::{Step, take_flag};
 
 const MOST_ROWS: u64 = 24;
 
 pub fn outcome<T>(result: Result<T>) -> Option<T> {
-    result.inspect_err(|error| assert!(error.kind() != ErrorKind::Internal, "{error}")).ok()
+    static IS_VERBOSE: LazyLock<bool> = LazyLock::new(|| std::env::var_os("FUZZ_VERBOSE").is_some());
+    let note = |error: &Error| {
+        assert!(error.kind() != ErrorKind::Internal, "{error}");
+        if *IS_VERBOSE {
+            eprintln!("refused: {error}");
+        }
+    };
+    result.inspect_err(note).ok()
 }
 
 /// Reads a row without the engine's threads. Only a transform can be given outputs from outside.

@@ -12,7 +12,7 @@ pub fn enter() {
     let folder = root.join("a/b/data");
     fs::create_dir_all(&folder).and_then(|()| std::env::set_current_dir(&folder)).unwrap();
     for variable in ["FOREBAY_CACHE_DIR", "FOREBAY_RUNTIME_DIR"] {
-        // SAFETY: no other thread runs yet.
+        // SAFETY: the only other thread is libFuzzer's, which does not read the environment.
         unsafe { std::env::set_var(variable, &root) };
     }
 }
