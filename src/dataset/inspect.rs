@@ -12,8 +12,8 @@ impl Dataset {
         &self.plan.schema
     }
 
-    /// The rows or batches of an epoch, if the plan knows them. [`crate::ENDLESS`] if there is no end.
-    /// Record files are scanned for it, unless their offset tables are stored.
+    /// The rows or batches of an epoch, if the plan knows them. [`ENDLESS`](crate::engine::order::ENDLESS) if
+    /// there is no end. Record files are scanned for it, unless their offset tables are stored.
     pub fn known_count(&self) -> Result<Option<u64>> {
         Ok(passes::canonical(&self.plan, &self.settings())?.counted()?.len)
     }
