@@ -80,7 +80,7 @@ def test_text(tmp_path):
     [{}, {"column_names": ["c", "a", "b"]}, {"column_defaults": [1, 1.0, ""]}, {"column_defaults": [1.0]}],
 )
 def test_csv(tmp_path, options):
-    path = saved(tmp_path / "data", '9|8|7\n1|2.5|"x|""y""\nz"\n-3|4|\n')
+    path = saved(tmp_path / "data", 'z|y|x\n1|2.5|"x|""y""\nz"\n-3|4|\n')
     assert_same(lambda api: api.CSVDataset(path, "|", **options, **IN_ORDER))
 
 
