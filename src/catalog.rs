@@ -7,7 +7,7 @@
 mod examples;
 #[cfg(feature = "cli")]
 mod inspect;
-#[cfg(all(test, feature = "all-transforms", feature = "fast-resize"))]
+#[cfg(all(test, feature = "all-transforms"))]
 mod pinned;
 #[cfg(feature = "engine")]
 mod pipeline;

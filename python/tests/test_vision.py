@@ -285,28 +285,28 @@ def test_float16_results_are_rounded_once():
 
 
 PILLOW_FILTERS = [
-    (Inter.NEAREST, True, Image.Resampling.NEAREST, 0),
-    (Inter.BILINEAR, True, Image.Resampling.BILINEAR, 1),
-    (Inter.BICUBIC, True, Image.Resampling.BICUBIC, 0),
-    (Inter.AREA, True, Image.Resampling.BOX, 0),
-    (Inter.PILCUBIC, True, Image.Resampling.BICUBIC, 0),
-    (Inter.ANTIALIAS, False, Image.Resampling.LANCZOS, 0),
+    (Inter.NEAREST, True, Image.Resampling.NEAREST),
+    (Inter.BILINEAR, True, Image.Resampling.BILINEAR),
+    (Inter.BICUBIC, True, Image.Resampling.BICUBIC),
+    (Inter.AREA, True, Image.Resampling.BOX),
+    (Inter.PILCUBIC, True, Image.Resampling.BICUBIC),
+    (Inter.ANTIALIAS, False, Image.Resampling.LANCZOS),
 ]
 
 
-@pytest.mark.parametrize(("inter", "antialias", "pillow_filter", "tolerance"), PILLOW_FILTERS)
-def test_resize_follows_pillow(inter, antialias, pillow_filter, tolerance):
+@pytest.mark.parametrize(("inter", "antialias", "pillow_filter"), PILLOW_FILTERS)
+def test_resize_equals_pillows(inter, antialias, pillow_filter):
     sizes = [(1, 1), (2, 7), (31, 17), (48, 64), (96, 128), (150, 50), (3, 2000), (2000, 3)]
     for before, after, grey in itertools.product(sizes, sizes, [False, True]):
         image = picture(*before)[..., 0].copy() if grey else picture(*before)
         expected = np.asarray(Image.fromarray(image).resize(after[::-1], pillow_filter))
         resized = vision.Resize(after, inter, antialias=antialias)(image)
-        assert difference(resized, expected) <= tolerance, (before, after, grey)
+        assert difference(resized, expected) == 0, (before, after, grey)
 
 
-@pytest.mark.parametrize(("inter", "antialias", "pillow_filter", "_"), PILLOW_FILTERS)
+@pytest.mark.parametrize(("inter", "antialias", "pillow_filter"), PILLOW_FILTERS)
 @pytest.mark.parametrize("size", [(20, 33), (100, 70)])
-def test_resize_of_floats_follows_pillow(inter, antialias, pillow_filter, _, size):
+def test_resize_of_floats_follows_pillow(inter, antialias, pillow_filter, size):
     image = picture()[..., 0].astype(np.float32) / 255
     expected = np.asarray(Image.fromarray(image).resize(size[::-1], pillow_filter))
     assert difference(vision.Resize(size, inter, antialias=antialias)(image), expected) < 1e-5
@@ -366,7 +366,7 @@ def test_photographs_equal_pillows(photographs):
         expected = pillow_rgb(path.read_bytes())
         assert difference(vision.Decode()(as_array(path.read_bytes())), expected) == 0, path
         resized = np.asarray(Image.fromarray(expected).resize((224, 224), Image.Resampling.BILINEAR))
-        assert difference(vision.Resize((224, 224), antialias=True)(expected), resized) <= 1, path
+        assert difference(vision.Resize((224, 224), antialias=True)(expected), resized) == 0, path
 
 
 @pytest.mark.parametrize(

@@ -104,14 +104,14 @@ impl Sum for f64 {
 
 /// The weights along one axis.
 #[derive(Default)]
-struct Taps<S> {
+pub(super) struct Taps<S> {
     /// For each output position, its first source position and its place in `weights`.
     spans: Vec<(usize, Range<usize>)>,
     weights: Vec<S>,
 }
 
 impl<S: Sum> Taps<S> {
-    fn fill(&mut self, job: &Job, axis: &Axis, exact: &mut Vec<f64>) {
+    pub fn fill(&mut self, job: &Job, axis: &Axis, exact: &mut Vec<f64>) {
         self.spans.clear();
         self.weights.clear();
         for at in axis.kept.clone() {
@@ -150,8 +150,24 @@ impl<S: Sum> Taps<S> {
         }
     }
 
-    fn sources(&self) -> impl DoubleEndedIterator<Item = Range<usize>> {
+    /// The number of output positions.
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// An output position's first source position, and its weights.
+    pub fn at(&self, index: usize) -> (usize, &[S]) {
+        let (first, weights) = &self.spans[index];
+        (*first, &self.weights[weights.clone()])
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = Range<usize>> {
         self.spans.iter().map(|(first, weights)| *first..first + weights.len())
+    }
+
+    pub fn all_sources(&self) -> Range<usize> {
+        let (last, weights) = self.at(self.len() - 1);
+        self.at(0).0..last + weights.len()
     }
 }
 
@@ -191,7 +207,7 @@ impl<S: Sum> Convolve<S> {
     fn blend_rows(&mut self, job: &Job, index: usize, rows: Range<usize>) {
         let sums = if self.height_first { &mut self.unscaled[..] } else { &mut self.scaled[..] };
         sums.fill(S::default());
-        for (y, &weight) in rows.zip(&self.rows.weights[self.rows.spans[index].1.clone()]) {
+        for (y, &weight) in rows.zip(self.rows.at(index).1) {
             let held = &self.ring[y % self.depth * sums.len()..];
             sums.iter_mut().zip(held).for_each(|(sum, &value)| *sum += value * weight);
         }
@@ -209,7 +225,7 @@ impl<S: Sum> Kernel for Convolve<S> {
         self.columns.fill(job, &job.columns, &mut self.exact_weights);
         self.rows.fill(job, &job.rows, &mut self.exact_weights);
         rows.extend(self.rows.sources());
-        let columns = self.columns.spans[0].0..self.columns.sources().next_back().map_or(0, |last| last.end);
+        let columns = self.columns.all_sources();
         self.depth = rows.iter().map(Range::len).max().unwrap_or(1);
         self.unscaled.resize(columns.len() * job.pixel.channels + LANES, S::default());
         self.scaled.resize(job.columns.kept.len() * job.pixel.channels + LANES, S::default());

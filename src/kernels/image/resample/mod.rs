@@ -8,8 +8,8 @@ mod convolve;
 mod filter;
 mod linear;
 mod nearest;
-#[cfg(feature = "fast-resize")]
-mod triangle;
+#[cfg(target_arch = "x86_64")]
+mod pillow_avx2;
 
 use std::num::Wrapping;
 use std::ops::Range;
@@ -82,8 +82,8 @@ pub(super) struct Resizer {
     wanted: Vec<bool>,
     nearest: Nearest,
     linear: Linear,
-    #[cfg(feature = "fast-resize")]
-    triangle: triangle::Triangle,
+    #[cfg(target_arch = "x86_64")]
+    pillow_avx2: pillow_avx2::PillowAvx2,
     fixed: Convolve<Wrapping<i32>>,
     single: Convolve<f32>,
     double: Convolve<f64>,
@@ -105,8 +105,8 @@ impl Resizer {
         let kernel: &mut dyn Kernel = match pixel.dtype {
             _ if matches!(filter, Filter::Nearest | Filter::PillowNearest) => &mut self.nearest,
             DType::U8 if job.blends_two_pixels() => &mut self.linear,
-            #[cfg(feature = "fast-resize")]
-            DType::U8 if triangle::Triangle::serves(&job) => &mut self.triangle,
+            #[cfg(target_arch = "x86_64")]
+            DType::U8 if pillow_avx2::PillowAvx2::serves(&job) => &mut self.pillow_avx2,
             DType::U8 if filter.is_pillows() => &mut self.fixed,
             DType::U8 | DType::F32 => &mut self.single,
             _ => &mut self.double,

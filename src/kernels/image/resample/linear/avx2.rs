@@ -12,7 +12,7 @@ use super::Quad;
 /// pair   R G B r g b . . . .  (bytes)  ->  R r G g B b 0 0  (words)
 /// close  R G B 0 R G B 0      (words)  ->  R G B R G B 0 0  (words)
 /// ```
-const SHUFFLES: [[[u8; 16]; 2]; 5] = {
+pub const PIXEL_SHUFFLES: [[[u8; 16]; 2]; 5] = {
     let mut shuffles = [[[0x80; 16]; 2]; 5];
     let mut channels = 1;
     while channels <= 4 {
@@ -35,7 +35,7 @@ const SHUFFLES: [[[u8; 16]; 2]; 5] = {
 /// `source` must have 16 bytes from every offset, and `scaled` 8 values more than the quads make.
 #[target_feature(enable = "avx2")]
 pub unsafe fn scale_row(source: &[u8], quads: &[Quad], channels: usize, scaled: &mut [i16]) {
-    let [pair, close] = SHUFFLES[channels].map(|shuffle| cast::<_, __m256i>([shuffle; 2]));
+    let [pair, close] = PIXEL_SHUFFLES[channels].map(|shuffle| cast::<_, __m256i>([shuffle; 2]));
     for (index, quad) in quads.iter().enumerate() {
         let [even, odd] = [0, 1].map(|parity| {
             let (low, high) = (quad.offsets[parity], quad.offsets[parity + 2]);

@@ -12,6 +12,9 @@ mod neon;
 
 use std::ops::Range;
 
+#[cfg(target_arch = "x86_64")]
+pub(super) use avx2::PIXEL_SHUFFLES;
+
 use super::{Job, Kernel};
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 use crate::simd::Level;
