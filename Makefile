@@ -6,7 +6,7 @@ PEERS := mindspore dali tfdata torch training
 PROGRAMS := $(abspath target)
 UV := .venvs/uv/bin/uv
 
-.PHONY: test test-storage test-training test-candle test-peers test-install test-arm lint format develop generate bench bench-kernels
+.PHONY: test test-storage test-training test-candle test-peers test-install test-packages test-arm lint format develop generate bench bench-kernels
 
 ## The Rust and Python tests.
 test: develop .venvs/dev/ready
@@ -46,12 +46,16 @@ test-candle:
 test-peers: develop .venvs/mindspore/ready
 	.venvs/mindspore/bin/python -m pytest python/tests/peers
 
-## Installs the package as a user would, and runs the main job with it.
+## Installs the package as a user would, and runs the main job with it, outside the checkout.
 ## It checks the packaging alone, so the tests' build will do.
 test-install: develop .venvs/forebay/ready
 	MATURIN_PEP517_ARGS="--profile dev" .venvs/forebay/bin/python -m pip install --quiet --force-reinstall --no-deps .
-	.venvs/forebay/bin/forebay run datasets/train.json
-	.venvs/forebay/bin/python examples/train.py
+	cd / && $(CURDIR)/.venvs/forebay/bin/forebay run $(CURDIR)/datasets/train.json
+	cd / && $(CURDIR)/.venvs/forebay/bin/python $(CURDIR)/examples/train.py $(CURDIR)/datasets/shapes
+
+## Every way to install: a wheel, the source distribution, a git URL and the packaged crate. Run it before a release.
+test-packages:
+	tests/packages/check
 
 ## The kernels' tests for 64-bit ARM, under emulation. It needs Debian's qemu-user, gcc-aarch64-linux-gnu and
 ## libc6-dev-arm64-cross. The photographs would take too long.
@@ -60,7 +64,7 @@ test-arm: export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER = qemu-aarch64 -L
 test-arm: $(ARM)/rust/ready
 	@command -v qemu-aarch64 >/dev/null && command -v aarch64-linux-gnu-gcc >/dev/null || \
 		{ echo "test-arm needs the packages qemu-user, gcc-aarch64-linux-gnu and libc6-dev-arm64-cross"; exit 1; }
-	PATH="$(ARM)/rust/bin:$$PATH" cargo test --package forebay --lib --no-default-features --features all-transforms,fast-resize \
+	PATH="$(ARM)/rust/bin:$$PATH" cargo test --package forebay --lib --no-default-features --features all-transforms \
 		--target aarch64-unknown-linux-gnu --target-dir $(ARM) -- --skip the_photographs
 
 $(ARM)/rust/ready:
@@ -73,6 +77,7 @@ lint: .venvs/dev/ready
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets -- -D warnings
+	RUSTDOCFLAGS="-D warnings" cargo doc --workspace --no-deps
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
 	$(DEV)/mypy

@@ -17,12 +17,17 @@ import forebay as fb
 from forebay import transforms, vision
 from forebay.torch import DataLoader
 
-MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def loader(images: fb.Dataset, augment: list[object]) -> DataLoader:
-    steps = [vision.Decode(), *augment, vision.Normalize(MEAN, STD), vision.HWC2CHW()]
+    steps = [
+        vision.Decode(to_pil=True),
+        *augment,
+        vision.ToTensor(),
+        vision.Normalize(MEAN, STD, is_hwc=False),
+    ]
     data = images.map(steps, "image").map(transforms.TypeCast(np.int64), "label")
     return DataLoader(data.shard().batch(16), device)
 
@@ -31,9 +36,9 @@ fb.config.set_seed(0)
 torch.manual_seed(0)
 images = fb.ImageFolderDataset(sys.argv[1] if len(sys.argv) > 1 else "datasets/shapes", shuffle=False)
 training, held_out = images.split([0.75, 0.25])
-crop = vision.RandomResizedCrop(96, scale=(0.7, 1.0), antialias=True)
+crop = vision.RandomResizedCrop(96, scale=(0.7, 1.0))
 train = loader(training.shuffle(len(training)), [crop, vision.RandomHorizontalFlip()])
-evaluate = loader(held_out, [vision.Resize((96, 96), antialias=True)])
+evaluate = loader(held_out, [vision.Resize((96, 96))])
 
 model = torchvision.models.resnet18()
 model.load_state_dict(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")))

@@ -72,3 +72,9 @@ pub use {
     engine::runtime::{Ledger, Profile, State},
     ndarray,
 };
+
+/// Makes the manual's Rust examples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+#[doc = include_str!("../docs/lite-cv.md")]
+struct Manual;

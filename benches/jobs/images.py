@@ -105,9 +105,8 @@ def mindspore(folder: str, is_training: bool, setup: Setup) -> Epoch:
     return batch_sizes(data.map(operations, "image", num_parallel_workers=setup.threads).batch(BATCH), setup)
 
 
-def pytorch(folder: str, is_training: bool, setup: Setup) -> Epoch:
+def torchvision_transform(is_training: bool) -> Any:
     import torch
-    import torchvision
     from torchvision.transforms import v2
 
     head = (
@@ -115,8 +114,14 @@ def pytorch(folder: str, is_training: bool, setup: Setup) -> Epoch:
         if is_training
         else [v2.Resize(256), v2.CenterCrop(224)]
     )
-    transform = v2.Compose([v2.ToImage(), *head, v2.ToDtype(torch.float32), v2.Normalize(MEAN, STD)])
-    data = torchvision.datasets.ImageFolder(setup.data / folder, transform)
+    return v2.Compose([v2.ToImage(), *head, v2.ToDtype(torch.float32), v2.Normalize(MEAN, STD)])
+
+
+def pytorch(folder: str, is_training: bool, setup: Setup) -> Epoch:
+    import torch
+    import torchvision
+
+    data = torchvision.datasets.ImageFolder(setup.data / folder, torchvision_transform(is_training))
     loader = torch.utils.data.DataLoader(
         data, BATCH, shuffle=is_training, num_workers=setup.threads, persistent_workers=True
     )

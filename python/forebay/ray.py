@@ -16,7 +16,8 @@ from ._serialize import deserialize
 __all__ = ["Distributed", "distribute"]
 
 # These decide which rows a pipeline gives, so the actors get the caller's.
-_SETTINGS = ("error_samples_mode", "max_image_pixels", "max_record_bytes", "seed_each_sample", "optimize")
+_LIMITS = tuple(name.removeprefix("get_") for name in dir(config) if name.startswith("get_max_"))
+_SETTINGS = ("error_samples_mode", "seed_each_sample", "optimize", *_LIMITS)
 _VARIABLES = ("RANK", "WORLD_SIZE")
 # Batches that each actor has been asked for and that are not delivered yet.
 _AHEAD = 3

@@ -11,6 +11,7 @@ import torch
 import torch.distributed as dist
 
 from . import _arguments
+from ._iterators import shown_names
 from ._readable import Readable
 from .ray import Distributed
 
@@ -68,7 +69,7 @@ class DataLoader:
     def __iter__(self) -> Iterator[Any]:
         if _ranks(self._group) > 1 and not self._plan.is_sharded() and self._agree is None:
             self._warn("the dataset has no shard(), so every rank that reads it gets the same rows")
-        names = [name for name in self._plan.get_col_names() if not name.startswith("_meta-")]
+        names = shown_names(self._plan.get_col_names())
         for row in self._agreed() if self._must_agree() else self.data:
             batch = [self._tensor(cell) for cell in row]
             yield dict(zip(names, batch, strict=True)) if self._as_dict else batch

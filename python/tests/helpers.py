@@ -1,5 +1,6 @@
 import os
 import pathlib
+import re
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,11 @@ import forebay as fb
 
 ROOT = pathlib.Path(__file__).parents[2]
 SHAPES = ROOT / "datasets/shapes"
+
+
+def blocks(page, language):
+    """The code blocks of a page of the manual."""
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.M | re.S)
 
 
 def numbers(count, **options):

@@ -85,9 +85,8 @@ fn is_pipeline(path: &Path) -> bool {
     // An annotation file may be JSON too, and far larger.
     let is_small_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
         && path.metadata().is_ok_and(|file| file.len() < 16 << 20);
-    let parse = |text: String| serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')).ok();
-    is_small_json
-        && std::fs::read_to_string(path).ok().and_then(parse).is_some_and(|json| json["pipeline"].is_array())
+    let parse = |bytes: Vec<u8>| serde_json::from_str::<Value>(&encoding_rs::UTF_8.decode(&bytes).0).ok();
+    is_small_json && std::fs::read(path).ok().and_then(parse).is_some_and(|json| json["pipeline"].is_array())
 }
 
 pub(super) fn inspect(input: &Input, rows: usize) -> Result<String> {

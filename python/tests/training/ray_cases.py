@@ -16,7 +16,7 @@ import forebay as fb
 from forebay import vision
 from forebay.ray import distribute
 from forebay.torch import DataLoader
-from helpers import ROOT, SHAPES, column, numbers
+from helpers import ROOT, SHAPES, blocks, column, numbers
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -36,6 +36,12 @@ def cluster():
 def images():
     steps = [vision.Decode(), vision.RandomResizedCrop(32), vision.RandomHorizontalFlip()]
     return fb.ImageFolderDataset(SHAPES).shard(2, 1).map(steps, "image").batch(3)
+
+
+def test_the_manuals_example_runs():
+    exec(blocks("docs/training.md", "python")[1], page := {"data": images()})
+    assert page["image"].shape[1:] == (32, 32, 3)
+    page["remote"].close()
 
 
 def kill(actor):

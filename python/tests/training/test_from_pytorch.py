@@ -9,8 +9,7 @@ from torchvision import transforms as T
 import forebay as fb
 from forebay import transforms, vision
 from forebay.torch import DataLoader
-from helpers import ROOT, SHAPES
-from test_docs import blocks
+from helpers import ROOT, SHAPES, blocks
 
 
 def test_the_example_gives_the_batches_of_its_original(monkeypatch):
@@ -19,9 +18,8 @@ def test_the_example_gives_the_batches_of_its_original(monkeypatch):
     exec("".join(blocks("docs/migration-pytorch.md", "python")), page)
     assert len(page["after"]) == len(page["before"]) == 4
     assert page["data"].get_class_indexing() == page["folder"].class_to_idx
-    one_level = 1.01 / 255 / min(page["std"])
     for ours, theirs in zip(page["after"], page["before"], strict=True):
-        torch.testing.assert_close(ours, theirs, rtol=0, atol=one_level)
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(

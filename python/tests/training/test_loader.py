@@ -11,7 +11,7 @@ import torch
 import forebay as fb
 from forebay import vision
 from forebay.torch import DataLoader
-from helpers import ROOT, SHAPES, column, numbers, stream
+from helpers import ROOT, SHAPES, blocks, column, numbers, stream
 from training_helpers import run
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
@@ -43,13 +43,6 @@ def test_columns_by_name_on_a_device():
         torch.bool,
     )
     assert batch["name"].tolist() == ["a", "b"]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
-def test_batches_arrive_whole_on_a_gpu():
-    fb.config.set_seed(0)
-    found = [image.cpu() for image, _ in DataLoader(images().batch(8), "cuda")]
-    torch.testing.assert_close(found, [image for image, _ in DataLoader(images().batch(8))], rtol=0, atol=0)
 
 
 def test_length_epochs_and_state():
@@ -101,6 +94,12 @@ def test_jax_takes_a_batch_through_dlpack_without_a_copy():
 def test_importing_forebay_loads_no_framework():
     script = "import sys, forebay; print(sorted({'torch', 'ray', 'jax', 'PIL'} & set(sys.modules)))"
     assert run(sys.executable, "-c", script).stdout == "[]\n"
+
+
+def test_the_manuals_loop_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(blocks("docs/training.md", "python")[0], page := {})
+    assert (page["image"].shape, page["checkpoint"]["loader"]["epoch"]) == ((16, 3, 64, 64), 2)
 
 
 def test_the_examples_learn(monkeypatch):

@@ -9,4 +9,4 @@ def test_on_two_nodes():
     loopback = ["sh", "-c", 'ip link set lo up && "$@"', "sh"]
     cases = [sys.executable, "-m", "pytest", "-x", "-q", "python/tests/training/ray_cases.py"]
     done = run(*isolated, *loopback, *cases, RAY_USAGE_STATS_ENABLED="0")
-    assert "4 passed" in done.stdout
+    assert "5 passed" in done.stdout
