@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{ByteArrayType, ByteViewType};
-use arrow_array::{Array, ArrayRef, GenericByteArray, GenericByteViewArray};
+use arrow_array::{Array, GenericByteArray, GenericByteViewArray};
 use arrow_buffer::Buffer;
 use arrow_schema::DataType;
 use smallvec::SmallVec;
 
-use super::descent::{Axis, Descent, Picks};
+use super::descent::{Axis, Descent, Members, Picks};
 use super::fields::{Leaf, Role};
 use super::file::corrupt;
 use super::fill::Fill;
@@ -79,8 +79,8 @@ fn gather(numbers: &Buffer, size: usize, picks: &Picks, fill: &[u8]) -> Values {
 }
 
 impl Cells {
-    pub fn new(array: &ArrayRef, leaf: &Leaf, dtype: DType, fill: Option<&Fill>) -> Result<Self> {
-        let Descent { array, picks, mut axes, mut null_rows } = Descent::to_values(array, leaf)?;
+    pub fn new(members: &mut Members, leaf: &Leaf, dtype: DType, fill: Option<&Fill>) -> Result<Self> {
+        let Descent { array, picks, mut axes, mut null_rows } = Descent::to_values(members, leaf)?;
         let picks = picks.permuted(&leaf.permuted);
         let (text, raw) = match fill {
             Some(Fill::Text(text)) => (text.as_str(), &[][..]),

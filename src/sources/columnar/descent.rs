@@ -1,12 +1,14 @@
 //! Finding a column's values below its structs, dictionaries and lists.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, OffsetSizeTrait};
-use arrow_schema::DataType;
+use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch};
+use arrow_schema::{DataType, Fields};
 
 use super::fields::Leaf;
+use super::file::corrupt;
 use crate::error::Result;
 use crate::limits::{Limit, check_decompression};
 
@@ -99,6 +101,24 @@ pub(super) enum Axis {
     Offsets(Vec<usize>),
 }
 
+/// The arrays of a record batch by name. Arrow's own search would take the square of a wide struct's fields.
+pub(super) struct Members<'a> {
+    batch: &'a RecordBatch,
+    /// For each list of arrays, which is known by its address.
+    by_name: HashMap<*const ArrayRef, HashMap<&'a String, &'a ArrayRef>>,
+}
+
+impl<'a> Members<'a> {
+    pub fn of(batch: &'a RecordBatch) -> Self {
+        Self { batch, by_name: HashMap::new() }
+    }
+
+    fn find(&mut self, fields: &'a Fields, arrays: &'a [ArrayRef], name: &String) -> Option<&'a ArrayRef> {
+        let named = || fields.iter().map(|field| field.name()).zip(arrays).collect();
+        self.by_name.entry(arrays.as_ptr()).or_insert_with(named).get(name).copied()
+    }
+}
+
 /// The way down from a top-level array to its values.
 pub(super) struct Descent<'a> {
     pub array: &'a ArrayRef,
@@ -140,20 +160,19 @@ impl<'a> Descent<'a> {
         })
     }
 
-    pub fn to_values(array: &'a ArrayRef, leaf: &Leaf) -> Result<Self> {
-        let (lost, mut path) = (|| leaf.mismatch(), leaf.path.iter().skip(1));
+    pub fn to_values(members: &mut Members<'a>, leaf: &Leaf) -> Result<Self> {
+        let (batch, mut path) = (members.batch, leaf.path.iter());
+        let lost = || corrupt(format_args!("column '{}' does not match the schema", leaf.name));
+        let mut member =
+            |fields, arrays| path.next().and_then(|name| members.find(fields, arrays, name)).ok_or_else(lost);
+        let array = member(batch.schema_ref().fields(), batch.columns())?;
         let mut descent =
             Self { array, picks: Picks::Run(0..array.len()), axes: Vec::new(), null_rows: Vec::new() };
         loop {
             let array = descent.array;
             descent.picks = descent.picks.with_nulls_of(array);
             match array.data_type() {
-                DataType::Struct(_) => {
-                    descent.array = path
-                        .next()
-                        .and_then(|name| array.as_struct().column_by_name(name))
-                        .ok_or_else(lost)?;
-                }
+                DataType::Struct(fields) => descent.array = member(fields, array.as_struct().columns())?,
                 DataType::Dictionary(..) => {
                     let dictionary = array.as_any_dictionary();
                     // An empty dictionary has only nulls for keys.
@@ -172,9 +191,8 @@ impl<'a> Descent<'a> {
                 DataType::LargeListView(_) => descent.enter_view::<i64>()?,
                 DataType::Map(..) => {
                     let (map, offsets) = (array.as_map(), array.as_map().value_offsets());
-                    let member =
-                        path.next().and_then(|name| map.entries().column_by_name(name)).ok_or_else(lost)?;
-                    descent.enter(member, |row| offsets[row] as usize..offsets[row + 1] as usize)?;
+                    let items = member(map.entries().fields(), map.entries().columns())?;
+                    descent.enter(items, |row| offsets[row] as usize..offsets[row + 1] as usize)?;
                 }
                 DataType::FixedSizeList(_, len) => {
                     descent.note_nulls();

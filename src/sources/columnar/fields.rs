@@ -5,8 +5,6 @@ use std::ops::Range;
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
 use serde::Deserialize;
 
-use super::file::corrupt;
-use crate::error::Error;
 use crate::tensor::{DType, Spec};
 
 /// The field metadata that marks a binary column as byte strings, and not as arrays of uint8.
@@ -83,11 +81,6 @@ impl Leaf {
     pub fn least_row_bytes(&self) -> u64 {
         let size = self.spec().and_then(|spec| spec.dtype?.size()).unwrap_or(1) as u64;
         self.axes.iter().map_while(|&len| len).fold(size, |bytes, len| bytes.saturating_mul(len as u64))
-    }
-
-    /// The error for decoded arrays that lack it.
-    pub fn mismatch(&self) -> Error {
-        corrupt(format_args!("column '{}' does not match the schema", self.name))
     }
 
     /// What its integers count, if they are times.

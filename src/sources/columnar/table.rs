@@ -11,6 +11,7 @@ use arrow_schema::Fields;
 use serde_json::Value;
 
 use super::cells::Cells;
+use super::descent::Members;
 use super::fields::{Leaf, Role, leaves};
 use super::file::{Input, check_unpacked, corrupt};
 use super::fill::Fill;
@@ -261,11 +262,10 @@ impl Table {
                 block.rows.len()
             )));
         }
-        let arrays = batch.schema_ref().fields().iter().map(|field| field.name()).zip(batch.columns());
-        let arrays: HashMap<_, _> = arrays.collect();
+        let mut members = Members::of(&batch);
         let cells = |(&column, leaf): (&usize, &Leaf)| {
             let (dtype, fill) = &self.columns[column];
-            Cells::new(arrays.get(&leaf.path[0]).ok_or_else(|| leaf.mismatch())?, leaf, *dtype, fill.as_ref())
+            Cells::new(&mut members, leaf, *dtype, fill.as_ref())
         };
         columns.iter().zip(leaves).map(cells).collect()
     }
