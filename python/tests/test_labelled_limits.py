@@ -46,7 +46,7 @@ CASES = {
     ),
     "huge record": (write_album, ALBUM, "records/2.json", HUGE, "max_line_bytes"),
     "deep record": (write_album, ALBUM, "records/2.json", b'{"a":' * 10**6, "recursion limit"),
-    "deep coco": (write_coco, COCO, "a.json", b'{"info":' + b"[" * 10**6, "cut short"),
+    "deep coco": (write_coco, COCO, "a.json", b'{"info":' + b"[" * 10**6, "max_nesting"),
     "huge coco": (write_coco, COCO, "a.json", HUGE, "expected the end of the file"),
     "gzip bomb": (write_mnist, MNIST, IMAGES, bomb(2000), "max_decompression_ratio"),
     "gzip bomb as labels": (write_mnist, MNIST, LABELS, bomb(1), "not with IDX's 2049"),
@@ -109,6 +109,10 @@ def test_only_each_part_of_what_coco_does_not_need_is_limited(tmp_path):
     assert coco_rows(tmp_path, {"index": index, **coco_content()}) == BOXES
     with pytest.raises(RuntimeError, match=r"a\.json: .*max_line_bytes"):
         coco_rows(tmp_path, {"info": {"index": index}, **coco_content()})
+
+
+def test_brackets_in_a_long_string_are_no_nesting(tmp_path):
+    assert coco_rows(tmp_path, {"notes": '"[{\\' * 100_000, **coco_content()}) == BOXES
 
 
 def test_padding_past_the_limit_is_a_bad_sample(tmp_path):

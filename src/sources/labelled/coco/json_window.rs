@@ -36,6 +36,34 @@ pub(super) fn first_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<(T,
     Ok((value.map_err(Refusal::Json)?, values.byte_offset()))
 }
 
+/// serde_json skips nested lists without recursion, but slowly. So only values above this length are held to the
+/// limit on nesting, which spares the usual ones a second pass.
+const LONG_VALUE_BYTES: usize = 1 << 18;
+
+/// Fails if a value, which may be cut short, is long and nested too deeply.
+#[inline]
+fn check_nesting(json: &[u8]) -> Result<()> {
+    if json.len() <= LONG_VALUE_BYTES {
+        return Ok(());
+    }
+    let (mut depth, mut is_in_string, mut is_escaped) = (0u64, false, false);
+    for byte in json {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_in_string = !is_in_string,
+            _ if is_in_string => {}
+            b'[' | b'{' => {
+                depth += 1;
+                Limit::Nesting.check(depth, "it is nested too deeply")?;
+            }
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
 pub(super) struct JsonWindow<'a> {
     path: &'a Path,
     file: DataFile,
@@ -128,11 +156,19 @@ impl<'a> JsonWindow<'a> {
                 // Only a number can look whole though the window cuts it.
                 Ok(len) if is_number && self.taken + len == self.window.len() => is_number = self.slide()?,
                 Ok(len) => {
+                    if let Err(error) = check_nesting(&self.window[self.taken..][..len]) {
+                        break error.to_string();
+                    }
                     self.taken += len;
                     return Ok(());
                 }
                 Err(Refusal::Content(problem)) => break problem,
                 Err(Refusal::Json(error)) => {
+                    if let Some(Err(error)) =
+                        error.is_eof().then(|| check_nesting(&self.window[self.taken..]))
+                    {
+                        break error.to_string();
+                    }
                     // An error that more bytes do not move is in the file, not at the window's edge.
                     let position = Some((error.line(), error.column()));
                     if std::mem::replace(&mut failed_at, position) == position {
@@ -178,7 +214,8 @@ impl<'a> JsonWindow<'a> {
         }
     }
 
-    /// Drops what has been taken, and doubles the rest as far as the limit allows. Returns false at the end of the file.
+    /// Drops what has been taken, and reads on. A long value is parsed anew each time, so the window grows fast,
+    /// as far as the limit allows. Returns false at the end of the file.
     fn slide(&mut self) -> Result<bool> {
         self.window.drain(..self.taken);
         (self.offset, self.taken) = (self.position(), 0);
@@ -188,7 +225,7 @@ impl<'a> JsonWindow<'a> {
         }
         let too_long =
             Limit::LineBytes.check(len, format_args!("the value at byte {} is too long", self.offset));
-        let more = (len.min(limit.saturating_sub(len)) as usize).max(text::piece_bytes(&self.file));
+        let more = ((7 * len).min(limit.saturating_sub(len)) as usize).max(text::piece_bytes(&self.file));
         let read =
             too_long.and_then(|()| text::read_more(&self.file, self.offset + len, more, &mut self.window));
         read.map(|_| true).map_err(|error| text::at_opening(self.path, error))
