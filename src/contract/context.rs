@@ -45,9 +45,9 @@ impl Workspace {
         let mut tensors = Vec::new();
         let (mut outputs, mut context) = self.prepare(occasion, &mut tensors, None);
         let accepted = match transform.execution() {
-            Execution::Native => {
-                transform.output_specs(&inputs.iter().map(Spec::of).collect::<Vec<_>>()).map(drop)
-            }
+            Execution::Native => Spec::all_possible(inputs.iter().map(Spec::of).collect())
+                .and_then(|specs| transform.output_specs(&specs))
+                .map(drop),
             // How many columns foreign code gives is known only once it has run.
             Execution::Foreign { .. } => Ok(()),
         };

@@ -46,7 +46,7 @@ impl Member {
 
     /// See [`Transform::output_specs`].
     pub fn output_specs(&self, inputs: &[Spec]) -> Result<Vec<Spec>> {
-        self.0.output_specs(inputs).map_err(|error| self.blame(error))
+        self.0.output_specs(inputs).and_then(Spec::all_possible).map_err(|error| self.blame(error))
     }
 
     /// See [`Transform::apply`].

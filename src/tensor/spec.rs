@@ -5,6 +5,9 @@ use std::fmt;
 use super::{DType, Tensor};
 use crate::error::{Error, Result, suggestion};
 
+/// Far more than any memory holds, and so far below an overflow that arithmetic on shapes needs no checks.
+const MOST_ELEMENTS: u64 = 1 << 48;
+
 /// A tensor's type and shape, as far as they are known. The default knows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Spec {
@@ -38,6 +41,20 @@ impl Spec {
     /// The bytes of one tensor, if it is numeric and of a fixed shape.
     pub fn fixed_bytes(&self) -> Option<usize> {
         super::byte_len(self.dtype?, &self.fixed_shape()?).ok()
+    }
+
+    /// Fails if no tensor could be so large. An axis of 0 excuses nothing, since a transform may replace it.
+    fn check_size(&self) -> Result<()> {
+        let lengths = self.shape.iter().flatten().flatten().map(|&len| len.max(1) as u64);
+        match lengths.fold(1, u64::saturating_mul) {
+            ..=MOST_ELEMENTS => Ok(()),
+            _ => Err(Error::sample(format_args!("a tensor of {self} is too large"))),
+        }
+    }
+
+    /// These specs, unless one is too large for any tensor.
+    pub(crate) fn all_possible(specs: Vec<Self>) -> Result<Vec<Self>> {
+        specs.iter().try_for_each(Self::check_size).map(|()| specs)
     }
 
     /// The spec of a stack of `count` such tensors.
@@ -80,12 +97,13 @@ pub struct Column {
 pub struct Schema(Vec<Column>);
 
 impl Schema {
-    /// Fails if a name is empty or occurs twice.
+    /// Fails if a name is empty or occurs twice, or if a shape is too large for any tensor.
     pub fn new<S: Into<String>>(columns: impl IntoIterator<Item = (S, Spec)>) -> Result<Self> {
         let columns: Vec<_> =
             columns.into_iter().map(|(name, spec)| Column { name: name.into(), spec }).collect();
         let mut seen = std::collections::HashSet::new();
-        for Column { name, .. } in &columns {
+        for Column { name, spec } in &columns {
+            spec.check_size().map_err(|error| Error::pipeline(format_args!("column '{name}': {error}")))?;
             if name.is_empty() {
                 return Err(Error::value("a column name is empty"));
             }

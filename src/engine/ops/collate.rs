@@ -19,6 +19,7 @@ use crate::engine::order::At;
 use crate::engine::plan::{BatchInfo, BatchSize, Batching, Pad, Unstacked};
 use crate::engine::runtime::Worker;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::tensor::{DType, Recycler, Schema, Spec, Tensor};
 
 /// The most rows that are read a column at a time in one go, which bounds the work that a bad row wastes.
@@ -57,7 +58,9 @@ impl Collator {
     pub fn new(batching: &Batching, input: &Schema) -> Self {
         let columns = input.columns().iter().map(|column| {
             let (name, spec) = (column.name.clone(), &column.spec);
-            let layout = match (batching.pad_of(&name), spec.dtype, spec.fixed_shape(), spec.fixed_bytes()) {
+            // A file's header may claim any shape. Memory for larger rows is taken once they have been read.
+            let row_bytes = spec.fixed_bytes().filter(|&bytes| bytes as u64 <= limits::max_record_bytes());
+            let layout = match (batching.pad_of(&name), spec.dtype, spec.fixed_shape(), row_bytes) {
                 _ if batching.unstacked.contains(&name) => Layout::Unstacked,
                 (Some(pad), ..) => Layout::Padded(pad),
                 (None, Some(dtype), Some(shape), Some(row_bytes @ 1..)) => {

@@ -62,7 +62,7 @@ impl Operation {
     /// The specs of its outputs.
     pub(crate) fn output_specs(&self, inputs: &[Spec]) -> Result<Vec<Spec>> {
         let specs = self.transform.validate().and_then(|()| self.transform.output_specs(inputs));
-        specs.map_err(|error| error.in_operator(self.transform.name()))
+        specs.and_then(Spec::all_possible).map_err(|error| error.in_operator(self.transform.name()))
     }
 
     pub(crate) fn is_foreign(&self) -> bool {

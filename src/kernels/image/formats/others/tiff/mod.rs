@@ -17,6 +17,8 @@ use crate::kernels::image::view::check_pixel_count;
 
 const PALETTE: u16 = 3;
 const PREMULTIPLIED_ALPHA: u16 = 1;
+/// The tags that describe pixels end here. Damage to the metadata after them does no harm.
+const LAST_TAG_READ: usize = 532;
 
 type Page<'a> = Decoder<Cursor<Cow<'a, [u8]>>>;
 
@@ -27,6 +29,9 @@ pub(super) fn is_tiff(file: &[u8]) -> bool {
 
 pub(super) fn decode(file: &[u8]) -> Result<Raster> {
     let failed = undecodable("TIFF");
+    if longest_tag(file).is_some_and(|count| count > file.len()) {
+        return Err(undecodable("TIFF")("a tag has more values than the file has bytes"));
+    }
     let mut page = open(file.into()).map_err(&failed)?;
     let (width, height) = page.dimensions().map_err(&failed)?;
     let size = Size { height: height as usize, width: width as usize };
@@ -71,6 +76,24 @@ pub(super) fn decode(file: &[u8]) -> Result<Raster> {
         _ => {}
     }
     Ok(Raster { size, bytes, samples, orientation })
+}
+
+/// The most values that an entry of the first directory claims. The decoder sets memory aside for a tag's values
+/// before it reads them, and before it can be given limits.
+fn longest_tag(file: &[u8]) -> Option<usize> {
+    let append = |number: usize, &byte: &u8| number << 8 | usize::from(byte);
+    let number = |bytes: &[u8]| match file {
+        [b'I', ..] => bytes.iter().rfold(0, append),
+        _ => bytes.iter().fold(0, append),
+    };
+    let (word, count_bytes) = if number(file.get(2..4)?) == 43 { (8, 8) } else { (4, 2) };
+    let (count, entries) = file.get(number(file.get(word..2 * word)?)..)?.split_at_checked(count_bytes)?;
+    // An entry has its tag and its type, and then a word for the count and one for the values.
+    let entries = entries.chunks_exact(4 + 2 * word).take(number(count));
+    entries
+        .filter(|entry| number(&entry[..2]) <= LAST_TAG_READ)
+        .map(|entry| number(&entry[4..][..word]))
+        .max()
 }
 
 fn open(file: Cow<'_, [u8]>) -> TiffResult<Page<'_>> {
