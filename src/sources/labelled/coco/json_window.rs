@@ -164,9 +164,10 @@ impl<'a> JsonWindow<'a> {
                 }
                 Err(Refusal::Content(problem)) => break problem,
                 Err(Refusal::Json(error)) => {
-                    if let Some(Err(error)) =
-                        error.is_eof().then(|| check_nesting(&self.window[self.taken..]))
-                    {
+                    // Its start is enough here: the whole is checked once it ends, or refused for its length.
+                    let start =
+                        &self.window[self.taken..self.window.len().min(self.taken + 4 * LONG_VALUE_BYTES)];
+                    if let Some(Err(error)) = error.is_eof().then(|| check_nesting(start)) {
                         break error.to_string();
                     }
                     // An error that more bytes do not move is in the file, not at the window's edge.
