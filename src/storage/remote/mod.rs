@@ -108,7 +108,7 @@ pub(super) fn list(url: &Path) -> io::Result<Vec<(OsString, Option<Version>)>> {
     }
     let (store, folder) = CLIENT.get().stores.find(url)?;
     Ok(wait(async move {
-        let found = store.objects.list_with_delimiter(Some(&folder)).await?;
+        let found = store.listing(|| store.objects.list_with_delimiter(Some(&folder))).await?;
         // Consoles make a folder by storing an empty object under its name.
         let files = found.objects.iter().filter(|object| object.location != folder);
         let files = files.map(|object| (&object.location, Some(version_of(object))));
@@ -120,7 +120,10 @@ pub(super) fn list(url: &Path) -> io::Result<Vec<(OsString, Option<Version>)>> {
 /// Whether anything lies below this name.
 pub(super) fn has_entries(url: &Path) -> io::Result<bool> {
     let (store, folder) = CLIENT.get().stores.find(url)?;
-    Ok(wait(async move { Ok(store.objects.list(Some(&folder)).take(1).try_next().await?.is_some()) })?)
+    Ok(wait(async move {
+        let first = || store.objects.list(Some(&folder)).take(1).try_collect::<Vec<_>>();
+        Ok(!store.listing(first).await?.is_empty())
+    })?)
 }
 
 /// Stores an object, which appears whole or not at all.

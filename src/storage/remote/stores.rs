@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
@@ -17,12 +17,15 @@ use super::disk::DiskCache;
 use crate::sync::lock;
 
 const PREFIXES: [&str; 4] = ["AWS_", "AZURE_", "GOOGLE_", "FOREBAY_OBJECT_"];
-const DEFAULT_RETRIES: u64 = 10;
+const DEFAULT_RETRIES: usize = 10;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_RETRYING: Duration = Duration::from_secs(180);
 const DEFAULT_CACHE_GIB: f64 = 16.0;
 
 pub(super) struct Store {
     pub objects: Box<dyn ObjectStore>,
     pub disk: Option<DiskCache>,
+    retries: usize,
     /// Those that it was made with.
     variables: BTreeMap<String, String>,
 }
@@ -90,17 +93,33 @@ fn number<T: std::str::FromStr>(
 }
 
 impl Store {
+    /// Starts a listing again if one of its pages breaks off. `object_store` retries those only up to their headers.
+    pub async fn listing<T, F>(&self, list: impl Fn() -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = object_store::Result<T>>,
+    {
+        let (mut failures, mut first_failure) = (0, None);
+        loop {
+            match list().await {
+                Err(error)
+                    if error.to_string().contains("list response body")
+                        && failures < self.retries
+                        && first_failure.get_or_insert_with(Instant::now).elapsed() < LONGEST_RETRYING => {}
+                outcome => return Ok(outcome?),
+            }
+            tokio::time::sleep(FIRST_PAUSE * (1 << failures.min(4))).await;
+            failures += 1;
+        }
+    }
+
     fn new(origin: &str) -> Result<Self, Fault> {
         let variables = variables();
+        let retries = number(&variables, "FOREBAY_OBJECT_RETRIES", DEFAULT_RETRIES)?;
         let retry = RetryConfig {
             // With its jitter, ten tries outlast about a minute of trouble.
-            backoff: BackoffConfig {
-                init_backoff: Duration::from_millis(500),
-                base: 4.0,
-                ..BackoffConfig::default()
-            },
-            max_retries: number(&variables, "FOREBAY_OBJECT_RETRIES", DEFAULT_RETRIES)? as usize,
-            retry_timeout: Duration::from_secs(180),
+            backoff: BackoffConfig { init_backoff: FIRST_PAUSE, base: 4.0, ..BackoffConfig::default() },
+            max_retries: retries,
+            retry_timeout: LONGEST_RETRYING,
         };
         let objects: Box<dyn ObjectStore> = match origin.split(':').next() {
             Some("s3") => {
@@ -134,6 +153,6 @@ impl Store {
             number(&variables, "FOREBAY_OBJECT_CACHE_GIB", DEFAULT_CACHE_GIB)? * f64::from(1 << 30);
         let folder = variables.get("FOREBAY_OBJECT_CACHE").filter(|folder| !folder.is_empty());
         let disk = folder.map(|folder| DiskCache::open(Path::new(folder), most_bytes as u64)).transpose()?;
-        Ok(Self { objects, disk, variables })
+        Ok(Self { objects, disk, retries, variables })
     }
 }
