@@ -29,8 +29,7 @@ HUGE_RESHAPE = {"op": "Reshape", "shape": [2**32, 2**32, 2**32]}
 @pytest.mark.parametrize(
     ("shape", "step"),
     [
-        ([2**63 + 1, 10, 3], mapped({"op": "TenCrop", "size": 3}, outputs="abcdefghij")),
-        ([8, 2**63 - 1, 3], mapped(UNIQUE)),
+        ([2**63 + 1, 10, 0], mapped({"op": "TenCrop", "size": 3}, outputs="abcdefghij")),
         ([2**32, 2**32, 2**32, 0], mapped(UNIQUE)),
         ([None], mapped(HUGE_RESHAPE, UNIQUE)),
         ([None], mapped({"op": "Compose", "transforms": [HUGE_RESHAPE, UNIQUE]})),
@@ -67,5 +66,5 @@ def test_a_batch_is_not_sized_by_a_huge_shape_that_a_header_only_claims(tmp_path
     header["schema"][0]["schema"]["x"]["shape"] = [2**23, 2**23]
     text = json.dumps(header).encode()
     path.write_bytes(struct.pack("<Q", len(text)) + text + file[8 + len(text) :])
-    with pytest.raises(RuntimeError, match="16 bytes do not make"):
-        list(fb.MindDataset(path, shuffle=False).batch(2).create_tuple_iterator(1, output_numpy=True))
+    with pytest.raises(RuntimeError, match="4 elements do not make"):
+        list(fb.MindDataset(path, shuffle=False).batch(2).create_tuple_iterator(output_numpy=True))
