@@ -69,6 +69,7 @@ impl Bucketing {
             self.read += 1;
             let is_replayed = position < self.replayed;
             if row.error.is_some() {
+                row.check_fault()?;
                 // It has no length, so it makes a failed batch of its own.
                 if is_replayed {
                     continue;

@@ -24,7 +24,7 @@ impl Stream for Sifted {
     fn poll(&mut self) -> Result<Next> {
         while let Some(mut row) = pull!(self.input) {
             let Some(verdict) = row.cells.pop().filter(|_| row.error.is_none()) else {
-                return Ok(Next::Row(row));
+                return row.check_fault().map(|()| Next::Row(row));
             };
             let keep = verdict.item::<bool>().map_err(|_| {
                 let error = Error::pipeline(format_args!(

@@ -103,6 +103,7 @@ impl Stream for Flattened {
             }
             let Some(row) = pull!(self.input) else { return Ok(Next::End) };
             if row.error.is_some() {
+                row.check_fault()?;
                 self.before = self.input.cursor();
                 return Ok(Next::Row(row));
             }

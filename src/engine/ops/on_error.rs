@@ -141,7 +141,8 @@ impl Stream for Skipping {
         loop {
             match pull!(self.input) {
                 Some(row) if is_bad_sample(&row) => self.judge.forgive(&row)?,
-                row => return Ok(row.into()),
+                Some(row) => return row.check_fault().map(|()| Next::Row(row)),
+                None => return Ok(Next::End),
             }
         }
     }

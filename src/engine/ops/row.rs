@@ -1,7 +1,7 @@
 //! A row on its way through the ops.
 
 use super::on_error::Replaced;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind, Result};
 use crate::rng::derive;
 use crate::tensor::{Spare, Tensor};
 
@@ -38,6 +38,13 @@ pub(crate) struct Row {
 impl Row {
     pub fn failed(key: RowKey, error: Error) -> Self {
         Self { key, error: Some(error), ..Self::default() }
+    }
+
+    /// Fails if the row has met an I/O fault. An op whose number of rows depends on their contents must end there:
+    /// the rows after it would take other places than they do on a resume, or on a rank that was spared.
+    #[inline]
+    pub fn check_fault(&self) -> Result<()> {
+        self.error.as_ref().filter(|error| error.kind() == ErrorKind::Io).cloned().map_or(Ok(()), Err)
     }
 
     pub fn footprint(&self) -> usize {

@@ -109,6 +109,7 @@ impl Stream for Packed {
             let after =
                 if self.packing.mode == PackMode::Split { self.input.cursor() } else { Cursor::Start };
             let before = std::mem::replace(&mut self.before_next_document, after);
+            row.check_fault()?;
             if row.error.is_none()
                 && let Err(error) = self.window.add(&row)
             {
