@@ -271,6 +271,18 @@ def test_any_ranks_state_resumes_uneven_shards_that_have_drifted_apart(steps):
                 assert column(resumed) == expected[number][done:], (saver, number, done)
 
 
+def test_uneven_ranks_of_a_stream_that_drift_apart_need_their_own_states():
+    def rank(number):
+        return stream(7).shard(3, number, tail="uneven").repeat(3)
+
+    batches = iter(data := rank(0))
+    assert column(next(batches) for _ in range(4)) == [0, 3, 6, 0]
+    with pytest.raises(ValueError, match="each rank's own state"):
+        rank(1).load_state_dict(data.state_dict())
+    (resumed := rank(0)).load_state_dict(data.state_dict())
+    assert column(resumed) == [3, 6, 0, 3, 6]
+
+
 def test_a_checkpoint_from_after_the_delivered_rows_is_refused():
     data = stream(10)
     cursor = {"stream": {"rows": 6, "checkpoint": [2**64 - 1, {}]}}

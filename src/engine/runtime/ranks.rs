@@ -31,6 +31,16 @@ pub(super) fn after_equal_steps(plan: &Plan, saved: &[(u64, u64)], cursor: &Curs
     Some(own.advance(&Cursor::Start, steps_to(&other, cursor)?.min(own.rows())))
 }
 
+/// Whether ranks get to different places in equal steps, because more rows follow those of an uneven shard.
+pub(super) fn drift_apart(plan: &Plan) -> bool {
+    let followed = plan.nodes().flat_map(|node| match node.kind {
+        Kind::Order(Order::Repeat { count }) if count != Some(1) => &node.inputs[..],
+        Kind::Concat => node.inputs.split_last().map_or(&[][..], |(_, others)| others),
+        _ => &[],
+    });
+    followed.flat_map(Plan::shards).any(|shard| shard.tail == Tail::Uneven)
+}
+
 fn lower(plan: &Plan) -> Result<Arc<Op>> {
     Lowering::default().lower(plan, Surroundings::default())
 }

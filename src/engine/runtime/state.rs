@@ -115,6 +115,12 @@ impl State {
              on the same {what}, because {} comes after shard",
             resumability.bound_by
         );
+        let is_another_ranks = saved != own && world_sizes(saved) == world_sizes(own);
+        require!(
+            self.cursor == Cursor::Start || plan.indexed || !is_another_ranks || !ranks::drift_apart(plan),
+            "the state has (num_shards, shard_id) {saved:?} and this pipeline {own:?}; the ranks of a stream drift \
+             apart when more rows follow an uneven shard, so load each rank's own state, or choose another tail"
+        );
         Ok(())
     }
 }
