@@ -20,17 +20,37 @@ fuzz-seeds: develop .venvs/dev/ready
 
 # Only the JPEG decoder has much unsafe code, and only it is built with the sanitiser.
 FUZZ_BUILD = --sanitizer none --features whole-crate --target-dir $(FUZZ_BUILDS)/plain
+FUZZ_WRAPPER = $(abspath fuzz/own-code-only.sh)
 fuzz-jpeg: FUZZ_BUILD = --sanitizer address --target-dir $(FUZZ_BUILDS)/address
-fuzz-%: FUZZ_WRAPPER = $(abspath fuzz/own-code-only.sh)
 fuzz-jpeg: FUZZ_WRAPPER =
+CARGO_FUZZ = PATH="$(PROGRAMS)/cargo-fuzz/bin:$$PATH" RUSTC_BOOTSTRAP=1 RUSTC_WRAPPER=$(FUZZ_WRAPPER) cargo fuzz
 
 fuzz-%: fuzz-seeds $(PROGRAMS)/cargo-fuzz/ready
 	cp Cargo.lock fuzz/Cargo.lock
+	$(CARGO_FUZZ) build --codegen-units 16 $(FUZZ_BUILD) $*
 	mkdir -p $(FUZZ_SCRATCH)/$*
-	-PATH="$(PROGRAMS)/cargo-fuzz/bin:$$PATH" TMPDIR=$(FUZZ_SCRATCH)/$* RUSTC_BOOTSTRAP=1 RUSTC_WRAPPER=$(FUZZ_WRAPPER) \
-		cargo fuzz run --codegen-units 16 $(FUZZ_BUILD) $* -- $(FUZZ_FLAGS)
+	-TMPDIR=$(FUZZ_SCRATCH)/$* $(CARGO_FUZZ) run --codegen-units 16 $(FUZZ_BUILD) $* -- $(FUZZ_FLAGS)
 	rm -rf $(FUZZ_SCRATCH)/$*
 
 $(PROGRAMS)/cargo-fuzz/ready:
 	cargo install cargo-fuzz@0.13.2 --locked --debug --root $(@D)
 	touch $@
+
+HOST := $(shell uname -m)-unknown-linux-gnu
+MEMCHECK := PYTHONMALLOC=malloc valgrind --quiet --error-exitcode=1 --fair-sched=yes --undef-value-errors=no \
+	--suppressions=fuzz/valgrind.supp
+
+.PHONY: test-memory test-memory-simd test-memory-foreign
+
+## The unsafe code. That of the C library is under valgrind in test-small and test-capi.
+test-memory: test-memory-simd test-memory-foreign
+
+# Under AddressSanitizer, since valgrind knows no AVX-512. These tests run each kernel at each level.
+test-memory-simd:
+	ASAN_OPTIONS=allocator_may_return_null=1 RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address \
+		cargo test --package forebay --lib --no-default-features --features records --target $(HOST) \
+		--target-dir $(TARGET)/address -- kernels:: tensor:: pinned varint --skip the_photographs
+
+# Arrays that Python shares, batches, the cache's mappings, plugins and the DVPP calls.
+test-memory-foreign: develop .venvs/dev/ready
+	$(MEMCHECK) $(DEV)/python -m pytest -q $(addprefix python/tests/,$(file < fuzz/foreign-tests.txt))
