@@ -96,16 +96,16 @@ pub struct CacheStat {
 impl CacheStat {
     /// The bytes of an average row.
     pub fn avg_cache_sz(&self) -> u64 {
-        self.bytes.checked_div(self.num_mem_cached + self.num_disk_cached).unwrap_or(0)
+        self.bytes.checked_div(self.num_mem_cached.saturating_add(self.num_disk_cached)).unwrap_or(0)
     }
 }
 
 impl std::iter::Sum for CacheStat {
     fn sum<I: Iterator<Item = Self>>(stats: I) -> Self {
         stats.fold(Self::default(), |sum, stat| Self {
-            num_mem_cached: sum.num_mem_cached + stat.num_mem_cached,
-            num_disk_cached: sum.num_disk_cached + stat.num_disk_cached,
-            bytes: sum.bytes + stat.bytes,
+            num_mem_cached: sum.num_mem_cached.saturating_add(stat.num_mem_cached),
+            num_disk_cached: sum.num_disk_cached.saturating_add(stat.num_disk_cached),
+            bytes: sum.bytes.saturating_add(stat.bytes),
         })
     }
 }
@@ -196,6 +196,13 @@ fn fill(stream: &UnixStream, mut rest: &mut [u8], files: &mut Vec<File>) -> io::
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn counts_from_a_damaged_table_do_not_overflow() {
+        let most = CacheStat { num_mem_cached: u64::MAX, num_disk_cached: u64::MAX, bytes: u64::MAX };
+        assert_eq!([most, most].into_iter().sum::<CacheStat>(), most);
+        assert_eq!(most.avg_cache_sz(), 1);
+    }
 
     #[test]
     fn signals_neither_fail_a_call_nor_keep_it_from_timing_out() {
