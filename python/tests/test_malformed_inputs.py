@@ -1,14 +1,18 @@
 """What the fuzzers have found, each as the smallest input of its kind."""
 
 import json
+import re
 import struct
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import forebay as fb
 from forebay import transforms, vision
 from forebay.mindrecord import FileWriter
+from helpers import run_script
 from image_helpers import as_array, patched, tiff
 
 
@@ -68,3 +72,24 @@ def test_a_batch_is_not_sized_by_a_huge_shape_that_a_header_only_claims(tmp_path
     path.write_bytes(struct.pack("<Q", len(text)) + text + file[8 + len(text) :])
     with pytest.raises(RuntimeError, match="4 elements do not make"):
         list(fb.MindDataset(path, shuffle=False).batch(2).create_tuple_iterator(output_numpy=True))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_a_parquet_page_that_lacks_repetition_levels_is_not_skipped_for_ever(tmp_path, version):
+    path = tmp_path / "lists.parquet"
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    pq.write_table(pa.table({"x": [[7]] * 50}), path, data_page_version=version, **options)
+    # The run of 50 zeros, before that of the definition levels, becomes one of 20.
+    levels = re.compile(rb"d\0(?=(\x02\0\0\0)?d\x03)")
+    damaged, count = levels.subn(bytes([2 * 20, 0]), path.read_bytes())
+    assert count == 1
+    path.write_bytes(damaged)
+    script = """
+        step = {"op": "ParquetDataset", "dataset_files": sys.argv[1], "window_bytes": 1}
+        data = fb.deserialize({"version": 1, "pipeline": [step, {"op": "skip", "count": 40}]})
+        try:
+            list(data)
+        except RuntimeError as error:
+            print(error)
+    """
+    assert "claims more values than it can have" in run_script(script, path)

@@ -18,6 +18,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::super::file::{Input, check_unpacked, corrupt, zeroed};
+use super::levels::Levels;
 use super::thrift::Thrift;
 use crate::error::{Error, Result};
 use crate::limits::FREELY_UNPACKED_BYTES;
@@ -103,7 +104,10 @@ impl CheckedPages {
         let is_possible = match (page.is_dictionary_page(), self.column.physical_type()) {
             (true, Type::BOOLEAN | Type::FIXED_LEN_BYTE_ARRAY) => count as usize <= len + 1,
             (true, _) => count as usize <= len / 4,
-            (false, _) => i64::from(count) <= self.values,
+            (false, _) => {
+                i64::from(count) <= self.values
+                    && Levels::of(page, self.column.max_rep_level()).is_none_or(Levels::are_complete)
+            }
         };
         let lists_of_lengths = match page.encoding() {
             _ if !is_possible => return Err(impossible()),

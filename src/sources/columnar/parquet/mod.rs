@@ -2,6 +2,7 @@
 
 mod checked_pages;
 mod footer;
+mod levels;
 mod pages;
 mod thrift;
 

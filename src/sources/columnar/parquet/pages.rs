@@ -9,13 +9,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use parquet::arrow::arrow_reader::RowGroups;
-use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageIterator, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
 use super::super::file::Input;
 use super::checked_pages::CheckedPages;
+use super::levels::Levels;
 use crate::sync::lock;
 
 /// By row group and column.
@@ -39,13 +39,8 @@ impl PageIndex {
         (0..usize::from(has_dictionary) + self.pages.len()).try_for_each(|_| pages.skip_next_page())?;
         // The header of a version 2 page has the count, and the library uses it.
         while self.rows <= row && pages.peek_next_page()?.is_some_and(|page| page.num_rows.is_none()) {
-            let Some(Page::DataPage { buf, num_values, rep_level_encoding: Encoding::RLE, .. }) =
-                pages.get_next_page()?
-            else {
-                break;
-            };
-            let width = (i16::BITS - max_level.leading_zeros()) as usize;
-            let Some((rows, starts_within_row)) = count_rows(&buf, num_values as usize, width) else { break };
+            let counts = pages.get_next_page()?.and_then(|page| Levels::of(&page, max_level)?.count_rows());
+            let Some((rows, starts_within_row)) = counts else { break };
             self.pages.push((self.rows, starts_within_row));
             self.rows += rows;
         }
@@ -58,35 +53,6 @@ impl PageIndex {
         let ended = self.pages.get(page).and_then(|&(begun, is_open)| begun.checked_sub(is_open.into()));
         ended.filter(|&rows| rows > 0).map_or((0, 0), |rows| (page, rows))
     }
-}
-
-/// How many of a page's repetition levels are 0 and so begin a row, and whether the first is not.
-fn count_rows(page: &[u8], levels: usize, width: usize) -> Option<(usize, bool)> {
-    let (len, rest) = page.split_first_chunk()?;
-    let mut runs = rest.get(..u32::from_le_bytes(*len) as usize)?;
-    let (mut left, mut rows, mut first_is_zero) = (levels, 0, None);
-    while left > 0 {
-        let header_len = runs.iter().take(5).position(|byte| byte & 0x80 == 0)? + 1;
-        let header = runs[..header_len].iter().rev().fold(0, |all, byte| all << 7 | usize::from(byte & 0x7f));
-        let (is_packed, count) = (header & 1 == 1, header >> 1);
-        let bytes = if is_packed { count * width } else { width.div_ceil(8) };
-        let run;
-        (run, runs) = runs[header_len..].split_at(bytes.min(runs.len() - header_len));
-        let count = left.min(if is_packed { count * 8 } else { count });
-        if count == 0 || run.len() * 8 < if is_packed { count * width } else { width } {
-            return None;
-        }
-        let is_zero =
-            |level: usize| (level * width..(level + 1) * width).all(|bit| run[bit / 8] >> (bit % 8) & 1 == 0);
-        first_is_zero.get_or_insert(is_zero(0));
-        rows += if is_packed {
-            (0..count).filter(|&level| is_zero(level)).count()
-        } else {
-            count * usize::from(is_zero(0))
-        };
-        left -= count;
-    }
-    Some((rows, !first_is_zero?))
 }
 
 /// One row group, for a reader that first skips to the row `start`.
