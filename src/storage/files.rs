@@ -41,7 +41,7 @@ impl Files {
         Ok(found.concat())
     }
 
-    /// Does for each path what [`relocate`] does, with `data` in place of them all.
+    /// Makes each path of a pipeline file start from `base`, or replaces them all by `data`.
     pub fn relocate(&mut self, base: &Path, data: Option<&Path>) {
         let escaped =
             base.to_str().map_or_else(|| base.to_owned(), |base| glob::Pattern::escape(base).into());

@@ -140,3 +140,25 @@ fn formats_are_recognised() {
     assert_eq!(recognised("h.txt", b"words"), Some(json!({"op": "TextFileDataset"})));
     assert_eq!(recognised("i.jpg", b"\xff\xd8"), None);
 }
+
+#[test]
+fn a_tar_table_whose_notes_make_no_sense_is_ignored() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, tables) = (folder.path().join("rows.tar"), folder.path().join("tables"));
+    let (mut archive, mut header) = (::tar::Builder::new(Vec::new()), ::tar::Header::new_ustar());
+    header.set_size(2);
+    archive.append_data(&mut header, "a.bin", &b"ab"[..]).unwrap();
+    fs::write(&path, archive.into_inner().unwrap()).unwrap();
+    let options: TarOptions =
+        serde_json::from_value(json!({"dataset_files": path, "index_dir": tables})).unwrap();
+    let rows = rows_of(&options).unwrap();
+
+    // After the head of nine words lie the starts, the marks, the notes and their checksum.
+    let table = fs::read_dir(tables).unwrap().next().unwrap().unwrap().path();
+    let whole = fs::read(&table).unwrap();
+    let (head, mut parts) = (&whole[..72], whole[72..whole.len() - 8].to_vec());
+    *parts.last_mut().unwrap() = b'!';
+    fs::write(&table, [head, &parts, &xxhash_rust::xxh3::xxh3_64(&parts).to_le_bytes()].concat()).unwrap();
+    assert_eq!(rows_of(&options).unwrap(), rows);
+    assert_eq!(fs::read(&table).unwrap(), whole);
+}
