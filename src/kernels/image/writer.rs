@@ -164,26 +164,50 @@ impl<'a> Addressing<'a> {
             }
             return;
         }
+        if border == Border::Constant {
+            return self.rows_on_fill(first, target);
+        }
         for (y, target) in (first..).zip(target.chunks_exact_mut(columns.len * size)) {
-            let Some(row) = rows.source(y, border).map(|y| self.needed.row(y)) else {
-                target.copy_from_slice(&self.fill[..target.len()]);
-                continue;
-            };
-            if columns.flipped {
-                rows::mirror(&row[self.shown.clone()], size, &mut target[self.inner.clone()], self.simd);
-            } else {
-                target[self.inner.clone()].copy_from_slice(&row[self.shown.clone()]);
-            }
+            let row = self.needed.row(rows.source(y, border).unwrap_or(0));
+            self.show(row, &mut target[self.inner.clone()]);
             for side in [0..self.inner.start, self.inner.end..target.len()] {
-                if side.is_empty() {
-                } else if border == Border::Constant {
-                    target[side.clone()].copy_from_slice(&self.fill[..side.len()]);
-                } else {
-                    for (x, target) in (side.start / size..).zip(target[side].chunks_exact_mut(size)) {
-                        target.copy_from_slice(&row[columns.source(x, border).unwrap_or(0) * size..][..size]);
-                    }
+                for (x, target) in (side.start / size..).zip(target[side].chunks_exact_mut(size)) {
+                    target.copy_from_slice(&row[columns.source(x, border).unwrap_or(0) * size..][..size]);
                 }
             }
+        }
+    }
+
+    /// The border after one row and that before the next lie side by side, so one copy fills both.
+    fn rows_on_fill(&self, first: usize, target: &mut [u8]) {
+        let row_bytes = self.recipe.columns.len * self.recipe.pixel.bytes();
+        let fill = |mut gap: &mut [u8]| {
+            while !gap.is_empty() {
+                let (part, rest) = gap.split_at_mut(gap.len().min(row_bytes));
+                part.copy_from_slice(&self.fill[..part.len()]);
+                gap = rest;
+            }
+        };
+        let mut written = 0;
+        for (y, start) in (first..).zip((0..target.len()).step_by(row_bytes)) {
+            if let Some(y) = self.recipe.rows.source(y, Border::Constant) {
+                let inner = start + self.inner.start..start + self.inner.end;
+                fill(&mut target[written..inner.start]);
+                written = inner.end;
+                self.show(self.needed.row(y), &mut target[inner]);
+            }
+        }
+        fill(&mut target[written..]);
+    }
+
+    /// Writes the part of an output row that is no border.
+    #[inline]
+    fn show(&self, row: &[u8], inner: &mut [u8]) {
+        let shown = &row[self.shown.clone()];
+        if self.recipe.columns.flipped {
+            rows::mirror(shown, self.recipe.pixel.bytes(), inner, self.simd);
+        } else {
+            inner.copy_from_slice(shown);
         }
     }
 }
