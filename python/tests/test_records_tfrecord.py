@@ -102,7 +102,7 @@ def test_a_schema_gives_type_and_shape(read, values, dtype, shape, expected):
         ([1.5], ("x", "int64"), "1.5 cannot"),
         ([1e9], ("x", "float16"), "cannot be stored as float16"),
         ([1, 2, 3], ("x", "int64", [2, -1]), "3 values do not make"),
-        ([1], ("x", "int64", [2**40, 2**40]), "1 values do not make"),
+        ([1], ("x", "int64", [2**20, 2**20]), "1 values do not make"),
         ([b"\xff"], ("x", "string"), "not UTF-8"),
         ([b"abcd"], ("x", "int32"), "bytes_list cannot be read as int32"),
         ([b"a", b"bc"], ("x", "uint8"), "differ in length"),
@@ -112,6 +112,11 @@ def test_a_schema_gives_type_and_shape(read, values, dtype, shape, expected):
 def test_a_value_that_does_not_fit_the_schema_is_an_error(read, values, column, message):
     with pytest.raises(RuntimeError, match=f"data.tfrecord, record 0.*{message}"):
         rows(read([{"x": values}], column))
+
+
+def test_a_schema_with_a_shape_past_the_limit_is_refused(read):
+    with pytest.raises(RuntimeError, match=r"column 'x'.* is too large"):
+        rows(read([{"x": [1]}], ("x", "int64", [2**40, 2**40])))
 
 
 def test_a_schema_file_gives_columns_and_a_row_count(tmp_path):
